@@ -1,0 +1,1 @@
+"""Continue music in ABC notation."""

@@ -1,0 +1,1 @@
+"""From tunes to a dataset of prompt and target pairs."""

@@ -1,0 +1,1 @@
+"""From an opening to a finished tune: constraints, search and ranking."""

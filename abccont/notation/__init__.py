@@ -1,0 +1,1 @@
+"""ABC in and out, and the import of other formats."""

@@ -1,0 +1,1 @@
+"""Outside programs that play or engrave ABC, and HTML pages."""

@@ -1,0 +1,1 @@
+"""Immutable music, and plain functions on it. Nothing here reads or writes files."""
