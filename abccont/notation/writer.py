@@ -1,0 +1,177 @@
+"""Whole tunes as tidy ABC: about four bars a line, a new line for each section, and voices line by line."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import accumulate, pairwise
+
+from abccont.notation.bar_writer import ACCIDENTALS, plain_text, quoted, write_bar
+from abccont.notation.style import Style
+from abccont.score.pitch import LETTERS, Key
+from abccont.score.tune import WHOLE, Bar, Clef, Meter, Note, Tune, Voice
+
+__all__ = ["write_bar", "write_key", "write_meter", "write_tune"]
+
+BARS_A_LINE = 4
+MODE_SUFFIXES = {"major": "", "minor": "m"}
+# The writer makes the first of these itself, and the others only have a meaning among the notes.
+STRUCTURAL_FIELDS = "XKLMPVwsm"
+# These say how the source was spelled, which no longer holds.
+SPELLING_DIRECTIVES = ("propagate-accidentals", "linebreak", "decoration", "octave")
+
+
+def write_tune(tune: Tune, number: int = 1) -> str:
+    """A tune from its X: line to a closing line end."""
+    style = Style(tune.unit_length)
+    lead = tune.voices[0]
+    has_voices = len(tune.voices) > 1 or bool(lead.id)
+    voices = [voice._replace(id=_voice_id(voice, index)) for index, voice in enumerate(tune.voices)]
+    voices = [voice for voice in voices if voice.bars]
+    first = voices[0].bars[0]
+    lines = [f"X:{number}", *_header_fields(tune, first.meter)]
+    if has_voices:
+        lines += map(_declare_voice, voices)
+    lines.append(f"K:{write_key(first.key)}" + ("" if has_voices else _clef_change(Clef(), first.clef)))
+
+    breaks = _line_breaks(voices[0].bars)
+    systems = [_voice_lines(voice.bars, _align(breaks, voices[0], voice), first, style) for voice in voices]
+    for begin, *staves in zip(breaks[:-1], *systems, strict=True):
+        if part := voices[0].bars[begin].part:
+            lines.append(f"P:{plain_text(part)}")
+        for voice, staff in zip(voices, staves, strict=True):
+            if staff and has_voices and (len(voices) > 1 or not begin or part):
+                lines.append(f"V:{voice.id}")
+            lines += staff
+    lines += (f"W:{plain_text(text)}" for name, text in tune.fields if name == "W")
+    return "\n".join(lines) + "\n"
+
+
+def write_key(key: Key) -> str:
+    """The value of a K: field, such as "F#m" or "DPhr ^f"."""
+    tonic = key.tonic
+    name = LETTERS[tonic.step % 7] + "#" * tonic.alter + "b" * -tonic.alter
+    mode = MODE_SUFFIXES.get(key.mode, key.mode[:3].title())
+    explicit = (ACCIDENTALS[alter] + LETTERS[letter].lower() for letter, alter in key.accidentals)
+    return " ".join([name + mode, *explicit])
+
+
+def write_meter(meter: Meter | None) -> str:
+    """The value of an M: field."""
+    if meter is None:
+        return "none"
+    return meter.symbol or f"{'+'.join(map(str, meter.groups or [meter.beats]))}/{meter.beat_unit}"
+
+
+def _header_fields(tune: Tune, meter: Meter | None) -> Iterator[str]:
+    unit = Fraction(tune.unit_length, WHOLE)
+    fields = [
+        (name, text)
+        for name, text in tune.fields
+        if re.fullmatch("[A-Za-z]", name)
+        and name not in STRUCTURAL_FIELDS + "W"
+        and not (name == "I" and text.startswith(SPELLING_DIRECTIVES))
+    ]
+    ordered = [
+        *([("T", tune.title)] if tune.title else []),
+        *(field for field in fields if field[0] != "Q"),
+        ("M", write_meter(meter)),
+        ("L", f"{unit.numerator}/{unit.denominator}"),
+        *(field for field in fields if field[0] == "Q"),  # A bare tempo counts in the unit length above it.
+        *([("P", tune.part_order)] if tune.part_order else []),
+    ]
+    return (f"{name}:{plain_text(text)}" for name, text in ordered)
+
+
+def _voice_id(voice: Voice, index: int) -> str:
+    return re.sub(r"[\s\]%\"]", "_", voice.id) or str(index + 1)
+
+
+def _declare_voice(voice: Voice) -> str:
+    name = f" name={quoted(voice.name)}" if voice.name else ""
+    return f"V:{voice.id}{name}{_clef_change(Clef(), voice.bars[0].clef)}"
+
+
+def _clef_change(old: Clef, new: Clef) -> str:
+    """What to add to a K: or V: field to get from one clef to another."""
+    if old == new:
+        return ""
+    text = ""
+    if new.name or new.octave_mark or old.name or old.octave_mark:
+        text += f" clef={new.name or 'treble'}" + (f"{8 * new.octave_mark:+}" if new.octave_mark else "")
+    if new.octave or old.octave:
+        text += f" octave={new.octave}"
+    if new.transpose or old.transpose:
+        text += f" transpose={new.transpose}"
+    return text
+
+
+def _is_short(bar: Bar) -> bool:
+    return bar.meter is not None and bar.ticks < bar.meter.ticks
+
+
+def _line_breaks(bars: Sequence[Bar]) -> list[int]:
+    """The index of the first bar of each line, and then the number of bars."""
+    breaks = [0]
+    count = 0  # Of bars on the line, without its pickup.
+    for index, (bar, following) in enumerate(pairwise(bars), 1):
+        count += index - 1 > breaks[-1] or not _is_short(bar)
+        ends_section = bar.closes_repeat or bar.line in ("||", "|]") or following.opens_repeat
+        is_later_ending = bool(bar.ending and following.ending)
+        is_full = count >= BARS_A_LINE + 2 * is_later_ending
+        if following.part or (bar.line and (is_full or (ends_section and count and not is_later_ending))):
+            breaks.append(index)
+            count = 0
+    return [*breaks, len(bars)]
+
+
+def _align(breaks: list[int], lead: Voice, voice: Voice) -> list[int]:
+    """The first voice's line breaks in the bars of another."""
+    if len(voice.bars) == len(lead.bars):
+        return breaks
+    times, own = (list(accumulate((bar.ticks for bar in each.bars), initial=0)) for each in (lead, voice))
+    return [*(min(bisect_left(own, times[at]), len(voice.bars)) for at in breaks[:-1]), len(voice.bars)]
+
+
+def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Style) -> Iterator[list[str]]:
+    """For each line of the tune, this voice's music and the verses under it."""
+    before = Bar((), header.meter, header.key, bars[0].clef, line="||")
+    filled = 0  # Of a bar that the previous one left unfinished.
+    for begin, end in pairwise(breaks):
+        words: list[str] = []
+        for index in range(begin, end):
+            bar = bars[index]
+            if bar.opens_repeat and words and words[-1] in ("|", ":|"):
+                words[-1] = "|:" if words[-1] == "|" else "::"
+            elif bar.opens_repeat:
+                words.append("|:")
+            if bar.ending and (bar.ending != before.ending or before.closes_repeat):
+                words.append("[" + ",".join(map(str, bar.ending)))
+            words += _changes(before, bar)
+            missing = max(bar.meter.ticks - bar.ticks, 0) if bar.meter else 0
+            is_pickup = filled == missing or before.line != "|" or before.closes_repeat or bar.opens_repeat
+            start = missing if is_pickup and not bar.closes_repeat else 0
+            filled = bar.ticks if missing and not start else 0
+            # With no bar line between them, the accidentals of the last bar are still in force.
+            spelling = style if before.line else Style(style.unit_length, every_accidental=True)
+            words.append(write_bar(bar, spelling, before.notes[-1] if before.notes else None, start))
+            words.append(":" + (bar.line or "|") if bar.closes_repeat else bar.line)
+            before = bar
+        notes = [note for bar in bars[begin:end] for note in bar.notes if note.pitches]
+        yield [" ".join(filter(None, words)), *_verses(notes)] if words else []
+
+
+def _changes(before: Bar, bar: Bar) -> Iterator[str]:
+    if bar.meter != before.meter:
+        yield f"[M:{write_meter(bar.meter)}]"
+    if bar.key != before.key or bar.clef != before.clef:
+        # A K: field that names no clef keeps the old one, but its shift is said again for abc2midi.
+        old = Clef() if bar.clef == before.clef and bar.clef.shift else before.clef
+        yield f"[K:{write_key(bar.key)}{_clef_change(old, bar.clef)}]"
+
+
+def _verses(notes: Sequence[Note]) -> Iterator[str]:
+    sung = [note.marks.syllables if note.marks else () for note in notes]
+    for verse in range(max(map(len, sung), default=0)):
+        syllables = (plain_text(each[verse]).replace(" ", "~") if verse < len(each) else "" for each in sung)
+        yield "w:" + " ".join(syllable or "*" for syllable in syllables)
