@@ -78,6 +78,8 @@ class Bar(NamedTuple):
     ending: tuple[int, ...] = ()  # The passes on which it is played, set on every bar of an ending.
     part: str = ""  # The label of the part that starts here.
     overlays: tuple[tuple[Note, ...], ...] = ()
+    line_marks: Marks | None = None  # What stands just before the closing bar line, such as !fine!.
+    fields: tuple[tuple[str, str], ...] = ()  # Other fields met in or before it, such as ("Q", "1/4=90").
 
     @property
     def ticks(self) -> int:
