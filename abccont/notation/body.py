@@ -5,13 +5,12 @@ from collections import Counter
 from collections.abc import Callable
 from functools import lru_cache
 from string import ascii_letters
-from typing import NamedTuple
 
 from abccont.errors import NotationError
 from abccont.notation import fields, limits
 from abccont.notation.limits import check_limit
 from abccont.notation.lines import FIELD, LINE, TOKEN, is_music, is_prose, strip_comment
-from abccont.notation.reading import Context, Flaw, Layout, Span, Switch
+from abccont.notation.reading import Context, FileHeader, Flaw, Layout, Span, Switch
 from abccont.notation.voice import VoiceBuilder
 from abccont.score.pitch import Key
 from abccont.score.tune import Clef, Marks, Meter, Tune
@@ -22,15 +21,6 @@ CREDIT_FIELDS = "ABCDFGHNORSZ"
 REACH = re.compile(r"propagate-accidentals\s+(not|octave|pitch)")
 MIDI_TRANSPOSE = re.compile(r"MIDI[\s=]+(r?)transpose\s+([+-]?[0-9]+)")
 Handler = Callable[[VoiceBuilder, str, int], None]
-
-
-class FileHeader(NamedTuple):
-    """The defaults that the top of a file gives to all its tunes."""
-
-    meter: str | None = None
-    unit_length: str | None = None
-    reach: str = "pitch"
-    fields: tuple[tuple[str, str], ...] = ()
 
 
 def read_file_header(text: str) -> FileHeader:
@@ -187,6 +177,8 @@ class TuneReader:
                 self.context = self.change(self.context, name, value)
                 self.inherited.append(f"{name}:{value}")
                 self.given.add(name)
+        if self.reach == self.file_header.reach != "pitch":
+            self.inherited.append(f"%%propagate-accidentals {self.reach}")
         meter, key, clef, unit_length = self.context
         clef = clef._replace(transpose=clef.transpose + self.transposition)
         self.context = Context(meter, key, clef, unit_length or fields.default_unit_length(meter))
@@ -295,7 +287,7 @@ class TuneReader:
             Switch(at, indices.get(voice, -1), inline) for at, voice, inline in (first, *self.switches)
         )
         header = ("X" in self.given, "M" in self.given, tuple(self.inherited), self.key_line, self.order_span)
-        return tune, Layout(layouts, switches, *header)
+        return tune, Layout(layouts, switches, *header, self.file_header)
 
 
 @lru_cache(1024)

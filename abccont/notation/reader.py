@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from abccont.errors import NotationError, Place
-from abccont.notation.body import FileHeader, TuneReader, read_file_header
+from abccont.notation.body import TuneReader, read_file_header
 from abccont.notation.book import Extent, find_tunes
-from abccont.notation.reading import Fault, Reading, Unreadable, line_starts, offset_to_place
+from abccont.notation.reading import Fault, FileHeader, Reading, Unreadable, line_starts, offset_to_place
 from abccont.score.tune import Tune
 
-__all__ = ["Fault", "Reading", "Unreadable", "parse_tune", "read_book", "read_first"]
+__all__ = ["Fault", "Reading", "Unreadable", "parse_tune", "read_again", "read_book", "read_first"]
 
 STRANDED = (
     "a blank line above cuts this off from its tune; remove the blank line, or start a new tune with X:"
@@ -36,6 +36,14 @@ def read_first(text: str, name: str = "<text>") -> Reading:
 
 def parse_tune(text: str, name: str = "<text>") -> Tune:
     return read_first(text, name).tune
+
+
+def read_again(reading: Reading, text: str) -> Reading:
+    """An edited text of a tune, read under the same file header."""
+    edited = _read_tune(text, Extent(0, len(text)), reading.place, reading.layout.file_header)
+    if isinstance(edited, Unreadable):
+        raise edited.error
+    return edited
 
 
 def _read_tune(book: str, extent: Extent, place: Place, file_header: FileHeader) -> Reading | Unreadable:

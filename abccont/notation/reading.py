@@ -40,6 +40,15 @@ class Flaw(NamedTuple):
     is_grave: bool = False
 
 
+class FileHeader(NamedTuple):
+    """The defaults that the top of a file gives to all its tunes."""
+
+    meter: str | None = None
+    unit_length: str | None = None
+    reach: str = "pitch"
+    fields: tuple[tuple[str, str], ...] = ()
+
+
 class Context(NamedTuple):
     meter: Meter | None
     key: Key
@@ -61,7 +70,7 @@ class VoiceLayout(NamedTuple):
     last_lines: tuple[Span, ...]  # The bar lines after the last note.
     opens_repeat: bool  # They end with |: or ::.
     part: str  # A label after the last note.
-    unfinished: str  # What the last bar leaves half done, such as "a tuplet".
+    is_in_overlay: bool
 
 
 class Switch(NamedTuple):
@@ -77,9 +86,10 @@ class Layout(NamedTuple):
     switches: tuple[Switch, ...]
     has_number: bool
     has_meter: bool
-    inherited: tuple[str, ...]  # The file header's M: and L: lines, where they apply.
+    inherited: tuple[str, ...]  # The lines of the file header that decide how this tune sounds.
     key_line: Span  # The last line of the header.
     part_order: Span | None  # The value of the header's P: field.
+    file_header: FileHeader
 
 
 @dataclass(frozen=True)
@@ -101,6 +111,11 @@ class Reading:
             flaws += (Flaw(layout.bars[bar].start, message) for bar, message in bar_length_faults(voice.bars))
         faults = [Fault(self.locate(flaw.offset), flaw.message, flaw.is_grave) for flaw in sorted(set(flaws))]
         return (*faults, self.stranded) if self.stranded else tuple(faults)
+
+    @property
+    def newline(self) -> str:
+        match = LINE_END.search(self.text)
+        return match[0] if match else "\n"
 
     @cached_property
     def _line_starts(self) -> list[int]:

@@ -285,21 +285,19 @@ class VoiceBuilder:
         starts.pop()
 
     def finish(self, offset: int) -> tuple[Voice, VoiceLayout]:
-        spelling, unfinished = self.spelling, ""
+        spelling, is_in_overlay = self.spelling, bool(self.draft.overlays)
         if self.tuplet or self.broken:
             unfinished = "a tuplet" if self.tuplet else "a broken rhythm"
             self.report(
                 Flaw(self.tie_offset, f"the music stops inside {unfinished}; finish it", is_grave=True)
             )
-        elif self.draft.overlays:
-            unfinished = "an overlay"
         if not self.is_empty:
             self._close_bar(offset)
         if self.marks:
             self.drafts[-1].line_marks = merge_marks(self.drafts[-1].line_marks, self.marks)
         _shorten_runaway_endings(self.drafts)
         spans = tuple([Span(draft.start, draft.end) for draft in self.drafts])
-        last = (tuple(self.last_lines), self.draft.opens_repeat, self.draft.part, unfinished)
+        last = (tuple(self.last_lines), self.draft.opens_repeat, self.draft.part, is_in_overlay)
         layout = VoiceLayout(spans, tuple(self.lyrics), self.context, spelling, *last)
         return Voice(self._share_out(), self.id, self.name), layout
 

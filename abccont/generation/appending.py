@@ -1,0 +1,121 @@
+"""Writing a continuation at the very end of its opening's text, in every voice and in the author's style."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import zip_longest
+from string import ascii_uppercase
+
+from abccont.errors import OpeningError
+from abccont.generation.habits import Habits, find_habits
+from abccont.generation.opening import Opening
+from abccont.notation.bar_writer import write_bar
+from abccont.score.passage import Passage, clef_interval, transpose_notes
+from abccont.score.tune import Bar
+
+NO_SUCH_ALTER = 3  # In a key signature, it makes every note on that letter show its accidental.
+
+
+def append_continuation(opening: Opening, continuation: Passage) -> str:
+    """The opening's text followed by `continuation`, which is its plan filled with notes as they sound."""
+    reading, habits = opening.reading, find_habits(opening.reading)
+    text, label = _name_new_part(opening)
+    voices = [_write_voice(opening, continuation, index, habits) for index in range(len(reading.tune.voices))]
+    if label:
+        # What finishes the opening's last bar still belongs to the old part.
+        lines = [*_arrange(opening, [[old] if old else [] for old, _ in voices], habits), f"P:{label}"]
+        lines += _arrange(opening, [_lay_out(new, habits) for _, new in voices], habits)
+    else:
+        staves = [_lay_out([f"{old}{new[0]}", *new[1:]], habits) for old, new in voices]
+        lines = list(_arrange(opening, staves, habits))
+    if not text.endswith(("\n", "\r")):
+        text += reading.newline
+    return text + "".join(line + "\n" for line in lines).replace("\n", reading.newline)
+
+
+def _name_new_part(opening: Opening) -> tuple[str, str]:
+    """The text with any new part added to its P: order, and the label that must be written for it."""
+    reading, text = opening.reading, opening.text
+    order, span, waiting = (
+        reading.tune.part_order,
+        reading.layout.part_order,
+        reading.layout.voices[0].part[:1],
+    )
+    labels = [bar.part[0] for bar in reading.tune.voices[0].bars if bar.part] + list(waiting)
+    closes_old_repeat = opening.join.closes_repeat and not opening.join.opens_repeat
+    if not span or not labels or order.find(labels[-1]) == len(order) - 1:
+        return text, ""
+    if waiting or closes_old_repeat:
+        label, letter = "", "" if labels[-1] in order else labels[-1]
+    else:
+        label = letter = next((new for new in ascii_uppercase if new not in order and new not in labels), "")
+        if not label:
+            raise OpeningError("no letter is left for a new part; remove the P: order", opening.place)
+    return text[: span.end] + letter + text[span.end :], label
+
+
+def _write_voice(
+    opening: Opening, continuation: Passage, index: int, habits: Habits
+) -> tuple[str, list[str]]:
+    """What ends the opening's last bar, and each new bar with its bar line. A pickup is part of the first."""
+    join, space = opening.join, " " * habits.spaces_bar_lines
+    bars = [bar + space for bar in _write_bars(opening, continuation, index, habits)]
+    closing = ""
+    if join.lead_in and not join.is_pickup:
+        closing = f"{bars.pop(0)}|{space}"
+    elif not opening.reading.tune.voices[index].bars[-1].line:
+        closing = ("||" if join.is_pickup else "|") + space
+    if join.is_pickup:
+        bars[:2] = [f"{bars[0]}|{space}{bars[1]}"]
+    if join.opens_repeat:
+        bars[0] = f"|:{space}{bars[0]}"
+        closing = closing and closing.rstrip() + " "
+    return closing, [*(bar + "|" for bar in bars[:-1]), bars[-1] + _final_bar_line(opening, habits)]
+
+
+def _final_bar_line(opening: Opening, habits: Habits) -> str:
+    if opening.join.closes_repeat:
+        return ":|"
+    # Files made from MIDI have one bar a line, and no other kind of bar line.
+    is_plain = all(bar.line == "|" for bar in opening.reading.tune.voices[0].bars)
+    return "|" if is_plain and habits.bars_a_line == 1 and not opening.join.shortfall else "|]"
+
+
+def _write_bars(opening: Opening, continuation: Passage, index: int, habits: Habits) -> Iterator[str]:
+    layout, last = opening.reading.layout.voices[index], opening.reading.tune.voices[index].bars[-1]
+    meter, key, clef, unit_length = layout.context
+    style = replace(habits.style, unit_length=unit_length, every_accidental=layout.spelling.reach == "not")
+    to_written = clef_interval(Bar((), meter, key, clef)).inverse
+    doubtful = {step % 7: NO_SUCH_ALTER for step, _ in layout.spelling.carried}
+    bar_key = key._replace(accidentals=tuple((dict(key.accidentals) | doubtful).items()))
+    previous = last.notes[-1]
+    for measure in continuation:
+        notes = transpose_notes(measure.voices[index], to_written)
+        yield write_bar(Bar(notes, meter, bar_key, clef), style, previous, measure.start)
+        previous, bar_key = notes[-1], key
+
+
+def _lay_out(bars: list[str], habits: Habits) -> list[str]:
+    """Bars as staves. A staff is one line, or several joined by backslashes."""
+    space, a_line, a_staff = " " * habits.spaces_bar_lines, habits.bars_a_line, habits.bars_a_staff
+    staves = (bars[start : start + a_staff] for start in range(0, len(bars), a_staff))
+    return [
+        f"{space}\\\n".join(
+            space.join(staff[start : start + a_line]) for start in range(0, len(staff), a_line)
+        )
+        for staff in staves
+    ]
+
+
+def _arrange(opening: Opening, staves: list[list[str]], habits: Habits) -> Iterator[str]:
+    """The staves of all voices in the author's order, each under its voice's name where that is needed."""
+    voices = opening.reading.tune.voices
+    needs_names = len(voices) > 1 or habits.names_voices_inline or opening.reading.layout.switches[-1].voice
+    turns = [[[staff] for staff in own] if habits.interleaves_voices else [own] for own in staves]
+    for turn in zip_longest(*turns):
+        for voice, lines in zip(voices, turn, strict=True):
+            if not lines or not needs_names:
+                yield from lines or ()
+            elif habits.names_voices_inline:
+                yield from (f"[V:{voice.id}] {line}" for line in lines)
+            else:
+                yield from (f"V:{voice.id}", *lines)
