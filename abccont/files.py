@@ -67,3 +67,12 @@ def staged(path: Path) -> Iterator[Path]:
 def write_file(path: Path, content: str | bytes) -> None:
     with staged(path) as scratch:
         scratch.write_bytes(text_to_bytes(content) if isinstance(content, str) else content)
+
+
+def refuse_foreign_folder(folder: Path, marker: str, overwrite: bool) -> None:
+    """Let a result replace a folder only if that is empty, or is asked for and holds our `marker` file."""
+    if folder.is_dir() and not any(folder.iterdir()):
+        return
+    if folder.exists() and not (folder / marker).is_file():
+        raise OutputError("already exists and holds other files; choose a new folder", Place(str(folder)))
+    refuse_existing([folder], overwrite)

@@ -1,0 +1,174 @@
+"""ONNX graphs of an mBART network: one reads the prompts, and one takes a decoding step.
+
+A step's rows are the beams of each tune in turn. They share their tune's cross-attention keys, and the caller
+owns the self-attention cache, so a step copies neither. Other architectures run on PyTorch.
+"""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnx
+import torch
+from torch import Tensor, nn
+
+from abccont.model.folder import ENCODER_FILE, STEP_FILE
+from abccont.model.network import Network
+from abccont.tokens.context import FEATURE_SIZES, SHOWN_TOKENS
+from abccont.tokens.timeline import TIME_FEATURES
+from abccont.tokens.vocabulary import PAD
+
+HIDDEN = -1e9
+
+
+def _heads(attention: Any, vectors: Tensor) -> Tensor:
+    """[batch, item, width] as [batch, head, item, head width]."""
+    return vectors.reshape(vectors.shape[0], -1, attention.num_heads, attention.head_dim).transpose(1, 2)
+
+
+def _attend(attention: Any, hidden: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
+    """`keys` are transposed."""
+    queries = _heads(attention, attention.q_proj(hidden) * attention.scaling)
+    mixed = (queries @ keys + bias).softmax(-1) @ values
+    return attention.out_proj(mixed.transpose(1, 2).flatten(2))
+
+
+def _keys_and_values(attention: Any, hidden: Tensor) -> tuple[Tensor, Tensor]:
+    return _heads(attention, attention.k_proj(hidden)).transpose(2, 3), _heads(
+        attention, attention.v_proj(hidden)
+    )
+
+
+def _feed_forward(layer: Any, hidden: Tensor) -> Tensor:
+    return hidden + layer.fc2(layer.activation_fn(layer.fc1(layer.final_layer_norm(hidden))))
+
+
+class EncoderGraph(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(self, tokens: Tensor, features: Tensor) -> tuple[Tensor, ...]:
+        network, encoder = self.network, self.network.encoder
+        hidden = encoder.layernorm_embedding(network.embed_prompt(network.token_table(), tokens, features))
+        bias = (tokens == PAD).float()[:, None, None] * HIDDEN
+        for layer in encoder.layers:
+            normed = layer.self_attn_layer_norm(hidden)
+            attended = _attend(layer.self_attn, normed, *_keys_and_values(layer.self_attn, normed), bias)
+            hidden = _feed_forward(layer, hidden + attended)
+        memory = encoder.layer_norm(hidden)
+        return bias, *(
+            part for layer in network.decoder.layers for part in _keys_and_values(layer.encoder_attn, memory)
+        )
+
+
+class StepGraph(nn.Module):
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.network = network
+
+    def forward(
+        self, shown: Tensor, features: Tensor, past_bias: Tensor, memory_bias: Tensor, *caches: Tensor
+    ) -> tuple[Tensor, ...]:
+        network, decoder = self.network, self.network.decoder
+        table = network.token_table()
+        memories, pasts = caches[: len(caches) // 2], caches[len(caches) // 2 :]
+        hidden = decoder.layernorm_embedding(
+            network.embed_steps(table, shown, features)
+        )  # [tune, beam, width]
+        fresh: list[Tensor] = []
+        for index, layer in enumerate(decoder.layers):
+            own, normed = layer.self_attn, layer.self_attn_layer_norm(hidden)
+            query, key, value = (
+                project(normed).reshape(-1, own.num_heads, 1, own.head_dim)
+                for project in (own.q_proj, own.k_proj, own.v_proj)
+            )
+            query = query * own.scaling
+            past_keys, past_values = pasts[2 * index : 2 * index + 2]
+            scores = torch.cat(
+                [(query * key).sum(-1, keepdim=True), query @ past_keys + past_bias], -1
+            ).softmax(-1)
+            mixed = scores[..., :1] * value + scores[..., 1:] @ past_values
+            hidden = hidden + own.out_proj(mixed.reshape_as(hidden))
+            normed = layer.encoder_attn_layer_norm(hidden)
+            keys, values = memories[2 * index : 2 * index + 2]
+            hidden = _feed_forward(
+                layer, hidden + _attend(layer.encoder_attn, normed, keys, values, memory_bias)
+            )
+            fresh += [key, value]
+        return network.score(table, decoder.layer_norm(hidden), shown), *fresh
+
+
+def _export(
+    graph: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]], outputs: list[str], path: Path
+) -> None:
+    stream = io.BytesIO()
+    with warnings.catch_warnings(action="ignore"):
+        torch.onnx.export(
+            graph.eval(),
+            tuple(sample for sample, _ in inputs.values()),
+            stream,  # type: ignore[arg-type]
+            input_names=list(inputs),
+            output_names=outputs,
+            dynamic_axes={name: axes for name, (_, axes) in inputs.items()},
+            opset_version=20,
+            dynamo=False,
+        )
+    model = onnx.load_from_string(stream.getvalue())
+    _halve_weights(model.graph)
+    for node in model.graph.node:
+        node.doc_string = ""
+    onnx.save(model, path)
+
+
+def _halve_weights(graph: onnx.GraphProto) -> None:
+    """Store in half precision what loses nothing by it. ONNX Runtime widens it once, when it loads."""
+    for tensor in graph.initializer:
+        weights, name = onnx.numpy_helper.to_array(tensor), tensor.name
+        if (
+            weights.dtype == np.float32
+            and weights.ndim > 1
+            and np.array_equal(weights.astype(np.float16), weights)
+        ):
+            tensor.CopyFrom(onnx.numpy_helper.from_array(weights.astype(np.float16), f"{name}.half"))
+            graph.node.insert(
+                0, onnx.helper.make_node("Cast", [tensor.name], [name], to=onnx.TensorProto.FLOAT)
+            )
+
+
+def export_onnx(network: Network, folder: Path) -> None:
+    """Write the two graphs, if the architecture has them."""
+    if network.backbone_config.model_type != "mbart":
+        return
+    tunes, beams, length, past = 2, 3, 5, 7
+    prompts = {0: "tune", 1: "token"}
+    tokens = torch.ones(tunes, length, dtype=torch.long)
+    features = torch.zeros(tunes, length, len(TIME_FEATURES) + 1, dtype=torch.long)
+    parts = [f"{part}_{index}" for index in range(len(network.decoder.layers)) for part in ("keys", "values")]
+    memory_names = ["memory_bias", *(f"memory_{part}" for part in parts)]
+    encoder = EncoderGraph(network)
+    _export(
+        encoder,
+        {"tokens": (tokens, prompts), "features": (features, prompts)},
+        memory_names,
+        folder / ENCODER_FILE,
+    )
+
+    with torch.no_grad():
+        memories = encoder(tokens, features)
+    rows = {0: "tune", 1: "beam"}
+    inputs = {
+        "shown": (torch.ones(tunes, beams, SHOWN_TOKENS, dtype=torch.long), rows),
+        "features": (torch.zeros(tunes, beams, len(FEATURE_SIZES), dtype=torch.long), rows),
+        "past_bias": (torch.zeros(past), {0: "past"}),
+    }
+    for name, memory in zip(memory_names, memories, strict=True):
+        inputs[name] = (memory, {0: "tune", 2 if "values" in name else 3: "token"})
+    for part, memory in zip(parts, memories[1:], strict=True):
+        axis = 2 if "values" in part else 3
+        shape = [tunes * beams, *memory.shape[1:]]
+        shape[axis] = past
+        inputs[f"past_{part}"] = (torch.zeros(shape), {0: "row", axis: "past"})
+    _export(StepGraph(network), inputs, ["logits", *parts], folder / STEP_FILE)

@@ -1,0 +1,211 @@
+"""The `Trainer` set-up. It fits any network that maps a batch to logits, and leaves it with its best weights."""
+
+import json
+import math
+import os
+import sys
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArguments
+
+from abccont.errors import ConfigError
+from abccont.recipe import TrainSettings
+from abccont.training.loss import pair_losses, token_loss
+from abccont.training.sampling import Draws, LengthGroups
+
+Row = dict[str, Any]
+Collate = Callable[[Sequence[Row]], dict[str, torch.Tensor]]
+
+METRIC = "eval_bits_per_note"
+LOG_STEPS = 25
+ENDLESS_STEPS = 10**8
+STATE_FILE = "trainer_state.json"  # The last file of a checkpoint to be written.
+
+
+@dataclass(frozen=True)
+class Job:
+    """What there is to train. A batch holds `labels` and the arguments of `network.forward`."""
+
+    network: nn.Module
+    rows: Sequence[Row]
+    lengths: Sequence[int]
+    collate: Collate
+    validation_rows: Sequence[Row]  # Each has `notes`, the number of notes that its labels spell.
+    validation_collate: Collate
+    save: Callable[[Path], dict[str, Any]]  # Writes the model's files, and returns its manifest.
+
+
+def process_count() -> int:
+    return int(os.environ.get("WORLD_SIZE", 1))
+
+
+def choose_precision() -> str:
+    """bf16 where the hardware has it. Older cards such as the V100 only emulate it, and get fp16."""
+    if torch.cuda.is_available():
+        return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
+    abilities = getattr(torch.cpu, "get_capabilities", dict)()
+    return "bf16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "fp32"
+
+
+def latest_checkpoint(folder: Path) -> Path | None:
+    """The newest checkpoint that was written to its end."""
+    for path in sorted(folder.glob("checkpoint-*"), key=lambda path: -int(path.name.partition("-")[2])):
+        try:
+            json.loads((path / STATE_FILE).read_bytes())
+        except (OSError, ValueError):
+            continue
+        if len(list(path.glob("rng_state*"))) == process_count():
+            return path
+    return None
+
+
+class Clock(TrainerCallback):
+    """Knows how far the run has come, in steps or CPU time. It reports that, and ends the run on time."""
+
+    def __init__(self, settings: TrainSettings, checkpoint: Path | None) -> None:
+        self.budget_seconds = (
+            None if settings.max_steps else settings.cpu_minutes and 60 * settings.cpu_minutes
+        )
+        history = json.loads((checkpoint / STATE_FILE).read_bytes())["log_history"] if checkpoint else []
+        self.earlier_seconds = history[-1]["cpu_seconds"] if history else 0.0
+        self.began = time.process_time()
+        self.reported = -math.inf
+
+    @property
+    def cpu_seconds(self) -> float:
+        return self.earlier_seconds + time.process_time() - self.began
+
+    def share_done(self, step: int, steps: int) -> float:
+        return min(1.0, self.cpu_seconds / self.budget_seconds if self.budget_seconds else step / steps)
+
+    def on_step_end(self, args: Any, state: Any, control: Any, **_: Any) -> None:
+        done = self.share_done(state.global_step, state.max_steps)
+        if done >= 1:
+            control.should_log = control.should_evaluate = control.should_save = True
+            control.should_training_stop = True
+        if time.monotonic() - self.reported > 15:
+            self._report(state, "training")
+
+    def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **_: Any) -> None:
+        if not math.isfinite(metrics[METRIC]):
+            raise ConfigError(f"training diverged by step {state.global_step}; lower train.learning_rate")
+        self._report(state, f"validation {metrics[METRIC]:.3f} bits per note")
+
+    def _report(self, state: Any, news: str) -> None:
+        self.reported = time.monotonic()
+        if state.is_world_process_zero:
+            done = self.share_done(state.global_step, state.max_steps)
+            print(f"{done:4.0%}  step {state.global_step}, epoch {state.epoch:.1f}: {news}", file=sys.stderr)
+
+
+class JobTrainer(Trainer):
+    def __init__(self, job: Job, settings: TrainSettings, folder: Path, clock: Clock) -> None:
+        notes = sum(row["notes"] for row in job.validation_rows)
+        super().__init__(
+            model=job.network,
+            args=_arguments(settings, folder, endless=bool(clock.budget_seconds)),
+            train_dataset=Draws(job.rows),
+            eval_dataset=job.validation_rows,
+            data_collator=job.collate,
+            compute_loss_func=token_loss,
+            preprocess_logits_for_metrics=pair_losses,
+            compute_metrics=lambda result: {METRIC: float(result.predictions.sum()) / notes / math.log(2)},
+            callbacks=[clock],
+        )
+        self.remove_callback(PrinterCallback)
+        self.job, self.settings, self.clock = job, settings, clock
+
+    def _get_train_sampler(self, train_dataset: Any = None) -> LengthGroups:
+        return LengthGroups(self.job.lengths, self.get_total_train_batch_size(self.args), self.settings.seed)
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        # With a generator of its own, starting a pass leaves dropout's random stream alone.
+        loader = torch.utils.data.DataLoader(
+            self.eval_dataset,
+            self.settings.batch_size,
+            collate_fn=self.job.validation_collate,
+            generator=torch.Generator(),
+        )
+        return self.accelerator.prepare(loader)
+
+    def compute_loss(
+        self, model: nn.Module, inputs: Any, return_outputs: bool = False, **arguments: Any
+    ) -> Any:
+        loss, logits = super().compute_loss(model, inputs, return_outputs=True, **arguments)
+        return (loss, {"logits": logits}) if return_outputs else loss
+
+    def get_decay_parameter_names(self, model: nn.Module) -> list[str]:
+        return [name for name, parameter in model.named_parameters() if parameter.dim() > 1]
+
+    def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
+        warmup = self.settings.warmup_share
+
+        def rate(step: int) -> float:
+            """A straight rise and a straight fall."""
+            done = self.clock.share_done(step, num_training_steps)
+            rise = (done + 1 / num_training_steps) / warmup if warmup else 1
+            return min(rise, (1 - done) / (1 - warmup), 1)
+
+        self.lr_scheduler = torch.optim.lr_scheduler.LambdaLR(optimizer or self.optimizer, rate)
+        return self.lr_scheduler
+
+    def log(self, logs: dict[str, float], start_time: float | None = None) -> None:
+        super().log({**logs, "cpu_seconds": round(self.clock.cpu_seconds, 1)}, start_time)
+
+
+def _arguments(settings: TrainSettings, folder: Path, endless: bool) -> TrainingArguments:
+    on_cpu = not torch.cuda.is_available()
+    precision = choose_precision() if settings.precision == "auto" else settings.precision
+    if on_cpu and precision == "fp16":
+        raise ConfigError("train.precision: fp16 needs a GPU; use auto")
+    if endless and process_count() > 1:
+        raise ConfigError("train.cpu_minutes works in one process only; use epochs or max_steps")
+    return TrainingArguments(
+        output_dir=str(folder),
+        num_train_epochs=settings.epochs,
+        max_steps=ENDLESS_STEPS if endless else settings.max_steps or -1,
+        per_device_train_batch_size=settings.batch_size,
+        per_device_eval_batch_size=settings.batch_size,
+        gradient_accumulation_steps=settings.accumulation,
+        optim="adamw_torch_fused" if settings.optimizer == "adamw" else settings.optimizer,
+        learning_rate=settings.learning_rate,
+        adam_beta2=0.98,
+        weight_decay=settings.weight_decay,
+        max_grad_norm=settings.max_gradient_norm,
+        bf16=precision == "bf16",
+        fp16=precision == "fp16",
+        use_cpu=on_cpu,
+        ddp_backend="gloo" if on_cpu and process_count() > 1 else None,
+        ddp_find_unused_parameters=False,
+        dataloader_num_workers=0 if on_cpu else 2,
+        dataloader_pin_memory=not on_cpu,
+        eval_strategy="steps",
+        eval_steps=settings.checkpoint_steps,
+        save_steps=settings.checkpoint_steps,
+        save_total_limit=2,
+        load_best_model_at_end=True,
+        metric_for_best_model=METRIC,
+        greater_is_better=False,
+        logging_steps=min(LOG_STEPS, settings.checkpoint_steps),
+        label_names=["labels"],
+        remove_unused_columns=False,
+        disable_tqdm=True,
+        report_to="none",
+        seed=settings.seed,
+    )
+
+
+def fit(job: Job, settings: TrainSettings, folder: Path) -> list[dict[str, float]]:
+    """Train from the last checkpoint in `folder`, if there is one. Returns the log."""
+    checkpoint = latest_checkpoint(folder)
+    trainer = JobTrainer(job, settings, folder, Clock(settings, checkpoint))
+    if checkpoint and trainer.is_world_process_zero():
+        print(f"Resuming from {checkpoint}", file=sys.stderr)
+    trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))
+    return trainer.state.log_history

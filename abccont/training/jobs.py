@@ -1,0 +1,56 @@
+"""The job of training a continuation model: new, or from a shipped model, an earlier run or the Hub."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from abccont.corpus.dataset import Prepared
+from abccont.model.folder import MANIFEST_FILE, TRAINED_ON_FILE, locate_model, open_model
+from abccont.model.network import Network, load_network, save_network
+from abccont.recipe import Recipe
+from abccont.tokens.vocabulary import Vocabulary
+from abccont.training.architectures import hub_backbone, new_backbone
+from abccont.training.batches import TOLD_SHARE, Collator
+from abccont.training.export import export_onnx
+from abccont.training.fitting import Job, Row
+
+
+def validation_rows(prepared: Prepared, most: int) -> list[Row]:
+    """Evenly spaced validation pairs, shortest first."""
+    rows = prepared.splits["validation"]
+    picked = rows.select(np.linspace(0, len(rows) - 1, min(most, len(rows)), dtype=int))
+    return sorted(picked, key=lambda row: row["length"])
+
+
+def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> Job:
+    settings, vocabulary = recipe.model, prepared.vocabulary
+    trained_on = np.load(prepared.folder / TRAINED_ON_FILE)
+    if start is None:
+        network = Network(new_backbone(settings), vocabulary, settings.echoes)
+    elif (locate_model(start) / MANIFEST_FILE).exists():
+        folder = open_model(start)
+        vocabulary = Vocabulary.load(folder.path)
+        network = load_network(folder, vocabulary, settings.dropout)
+        trained_on = np.union1d(trained_on, folder.trained_on())
+    else:
+        network = Network(hub_backbone(start), vocabulary, settings.echoes)
+
+    def save(folder: Path) -> dict[str, Any]:
+        vocabulary.save(folder)
+        np.save(folder / TRAINED_ON_FILE, trained_on)
+        save_network(network, folder)
+        export_onnx(network, folder)
+        return {"kind": "tokens", "echoes": network.echoes, "max_prompt_tokens": settings.max_prompt_tokens}
+
+    whole = vocabulary, prepared.vocabulary, settings.max_prompt_tokens
+    rows = prepared.splits["train"]
+    return Job(
+        network,
+        rows,
+        rows.data["length"].to_pylist(),
+        Collator(*whole, recipe.train.max_target_tokens, recipe.train.short_prompt_share, TOLD_SHARE),
+        validation_rows(prepared, recipe.train.max_validation_pairs),
+        Collator(*whole),
+        save,
+    )
