@@ -42,7 +42,10 @@ def midi_to_audio(midi: bytes, suffix: str, soundfont: Path) -> bytes:
     import mido
     import numpy as np
 
-    seconds = mido.MidiFile(file=io.BytesIO(midi), clip=True).length
+    try:
+        seconds = mido.MidiFile(file=io.BytesIO(midi), clip=True).length
+    except (OSError, EOFError, ValueError, mido.KeySignatureError) as error:
+        raise RenderError(f"gives broken MIDI ({error}); check its key and %%MIDI lines") from error
     if seconds > 60 * MAX_AUDIO_MINUTES:
         raise LimitError(
             f"plays for {seconds / 60:.0f} minutes, and audio is limited to {MAX_AUDIO_MINUTES}; "

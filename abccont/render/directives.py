@@ -26,10 +26,10 @@ LAYOUT_SETTINGS = _one_of("""
     composerspace contbarnb continueall dynalign flatbeams gchordbox graceslurs gracespace hyphencont indent
     infoline infospace keywarn landscape leftmargin lineskipfac maxshrink maxstaffsep maxsysstaffsep
     measurebox measurefirst measurenb musicspace newpage notespacingfactor pageheight pagescale pagewidth
-    parskipfac partsbox partsspace repbra rightmargin scale sep setbarnb shiftunison slurheight squarebreve staff
-    staffbreak staffnonote staffsep staffwidth stemheight straightflags stretchlast stretchstaff subtitlespace
-    sysstaffsep textspace timewarn titlecaps titleleft titlespace titletrim topmargin topspace tuplets
-    vocalspace voicecombine vskip wordsspace
+    parskipfac partsbox partsspace repbra rightmargin scale sep setbarnb shiftunison slurheight squarebreve
+    staff staffbreak staffnonote staffsep staffwidth stemheight straightflags stretchlast stretchstaff
+    subtitlespace sysstaffsep textspace timewarn titlecaps titleleft titlespace titletrim topmargin topspace
+    tuplets vocalspace voicecombine vskip wordsspace
 """)
 
 # No "=" in arguments: in an I: field it would start a second directive.
