@@ -21,17 +21,18 @@ LINE_BREAKERS = re.compile(r"[\x00-\x1f\x7f\x85\u2028\u2029]+")
 
 
 def write_bar(bar: Bar, style: Style, previous: Note | None = None, start: int = 0) -> str:
-    """The notes and overlays of a bar, with no bar lines.
+    """The notes, overlays and closing marks of a bar, with no bar lines.
 
     `previous` is the note before the bar, and `start` the ticks that a pickup leaves out.
     """
     layers = []
     doubtful = {pitch.step % 7 for pitch in _broken_ties(previous, bar)}
-    for notes in (bar.notes, *bar.overlays):
+    for notes in (_held_first(bar.notes, previous), *bar.overlays):
         accidentals = _Accidentals(bar.key, style.every_accidental, doubtful)
         layers.append(_write_notes(notes, bar.meter, start, style, accidentals))
         doubtful.update(accidentals.by_letter)  # Readers differ on whether these reach an overlay.
-    return " & ".join(layers)
+    on_line = _write_marks(bar.line_marks._replace(grace=()), style, accidentals) if bar.line_marks else ""
+    return " & ".join(layers) + (on_line and f" {on_line}")
 
 
 def plain_text(text: str) -> str:
@@ -48,6 +49,17 @@ def _broken_ties(previous: Note | None, bar: Bar) -> list[Pitch]:
     if previous is None or not bar.notes:
         return []
     return [pitch for pitch in previous.ties if pitch not in bar.notes[0].pitches]
+
+
+def _held_first(notes: Sequence[Note], previous: Note | None) -> list[Note]:
+    """Where a chord has both F and F sharp, put a tied one first: abc2midi ties to the first F it finds."""
+    ordered = []
+    for note in notes:
+        if previous and previous.ties and len({pitch.step for pitch in note.pitches}) < len(note.pitches):
+            held = [pitch for pitch in previous.pitches if pitch in previous.ties and pitch in note.pitches]
+            note = note._replace(pitches=(*held, *(pitch for pitch in note.pitches if pitch not in held)))
+        ordered.append(previous := note)
+    return ordered
 
 
 class _Accidentals:
@@ -176,7 +188,9 @@ def _write_tuplet(notes: Sequence[Note], style: Style, accidentals: _Accidentals
     q = q if q < p else 1
     while 2 * q < p:
         q *= 2
-    is_triplet = p == len(notes) == 3 and len({note.ticks for note in notes}) == 1
+    # After a plain (3, abc2midi warns of chords and grace notes as notes of unequal length.
+    is_plain = all(len(note.pitches) < 2 and not (note.marks and note.marks.grace) for note in notes)
+    is_triplet = is_plain and p == len(notes) == 3 and len({note.ticks for note in notes}) == 1
     lengths = [note.ticks * p // q for note in notes]
     written = (
         _write_note(note, ticks, style, accidentals) for note, ticks in zip(notes, lengths, strict=True)

@@ -47,7 +47,7 @@ class Source:
     name: str  # For messages.
     relative: Path  # Its place under the folder or archive that was named, without any .gz.
     path: Path | None = None
-    data: bytes = field(default=b"", repr=False)
+    packed: bytes = field(default=b"", repr=False)  # Compressed, so that a list of sources stays small.
     error: AbccontError | None = None
 
     @property
@@ -59,7 +59,7 @@ class Source:
         if self.error:
             raise self.error
         if self.path is None:
-            return self.data
+            return zlib.decompress(self.packed)
         return _read(partial(DECOMPRESSORS.get(self.path.suffix.lower(), open), self.path, "rb"), self.name)
 
 
@@ -68,7 +68,8 @@ def find_sources(inputs: Sequence[str]) -> Iterator[Source]:
     paths = [None if name == "-" else _locate(name) for name in inputs]  # A typing slip stops all at once.
     for name, path in zip(inputs, paths, strict=True):
         if path is None:
-            yield Source("<stdin>", Path("stdin.abc"), data=read_limited(sys.stdin.buffer, "<stdin>"))
+            data = read_limited(sys.stdin.buffer, "<stdin>")
+            yield Source("<stdin>", Path("stdin.abc"), packed=zlib.compress(data, 1))
         elif not is_collection(name):
             yield Source(name, _uncompressed(Path(path.name)), path)
         else:
@@ -163,7 +164,7 @@ def _archive(path: Path, name: str, relative: Path) -> Iterator[Source]:
                 continue
             shown, inside = "/".join([name, *parts]), relative.joinpath(*parts)
             try:
-                source = Source(shown, inside, data=_read(opener, shown))
+                source = Source(shown, inside, packed=zlib.compress(_read(opener, shown), 1))
             except AbccontError as error:
                 source = Source(shown, inside, error=error)
             if _is_music(source):
@@ -197,4 +198,6 @@ def _read(opener: Callable[[], IO[bytes]], name: str) -> bytes:
 def _unreadable(error: Exception, name: str) -> NotationError:
     if isinstance(error, OSError) and error.strerror:
         return NotationError(f"cannot be read: {error.strerror}", Place(name))
-    return NotationError(f"cannot be unpacked ({str(error).splitlines()[0]}); get a fresh copy", Place(name))
+    return NotationError(
+        f"cannot be unpacked ({str(error).partition(':')[0]}); get a fresh copy", Place(name)
+    )

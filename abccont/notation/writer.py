@@ -2,13 +2,15 @@
 
 import re
 from bisect import bisect_left
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from itertools import accumulate, pairwise
 
 from abccont.notation.bar_writer import ACCIDENTALS, plain_text, quoted, write_bar
 from abccont.notation.style import Style
+from abccont.score.passage import clef_interval
 from abccont.score.pitch import LETTERS, Key
+from abccont.score.transposing import simplify_key, transpose_bar
 from abccont.score.tune import WHOLE, Bar, Clef, Meter, Note, Tune, Voice
 
 __all__ = ["write_bar", "write_key", "write_meter", "write_tune"]
@@ -16,18 +18,16 @@ __all__ = ["write_bar", "write_key", "write_meter", "write_tune"]
 BARS_A_LINE = 4
 MODE_SUFFIXES = {"major": "", "minor": "m"}
 # The writer makes the first of these itself, and the others only have a meaning among the notes.
-STRUCTURAL_FIELDS = "XKLMPVwsm"
+STRUCTURAL_FIELDS = "XKLMPVws"
 # These say how the source was spelled, which no longer holds.
-SPELLING_DIRECTIVES = ("propagate-accidentals", "linebreak", "decoration", "octave")
+SPELLING_DIRECTIVES = ("propagate-accidentals", "linebreak", "decoration", "continueall")
 
 
 def write_tune(tune: Tune, number: int = 1) -> str:
     """A tune from its X: line to a closing line end."""
     style = Style(tune.unit_length)
-    lead = tune.voices[0]
-    has_voices = len(tune.voices) > 1 or bool(lead.id)
-    voices = [voice._replace(id=_voice_id(voice, index)) for index, voice in enumerate(tune.voices)]
-    voices = [voice for voice in voices if voice.bars]
+    has_voices = len(tune.voices) > 1 or any(voice.id or voice.name for voice in tune.voices)
+    voices = [_playable(voice, index) for index, voice in enumerate(tune.voices) if voice.bars]
     first = voices[0].bars[0]
     lines = [f"X:{number}", *_header_fields(tune, first.meter)]
     if has_voices:
@@ -43,7 +43,7 @@ def write_tune(tune: Tune, number: int = 1) -> str:
             if staff and has_voices and (len(voices) > 1 or not begin or part):
                 lines.append(f"V:{voice.id}")
             lines += staff
-    lines += (f"W:{plain_text(text)}" for name, text in tune.fields if name == "W")
+    lines += _field_lines(field for field in tune.fields if field[0] == "W")
     return "\n".join(lines) + "\n"
 
 
@@ -65,26 +65,24 @@ def write_meter(meter: Meter | None) -> str:
 
 def _header_fields(tune: Tune, meter: Meter | None) -> Iterator[str]:
     unit = Fraction(tune.unit_length, WHOLE)
-    fields = [
-        (name, text)
-        for name, text in tune.fields
-        if re.fullmatch("[A-Za-z]", name)
-        and name not in STRUCTURAL_FIELDS + "W"
-        and not (name == "I" and text.startswith(SPELLING_DIRECTIVES))
-    ]
-    ordered = [
-        *([("T", tune.title)] if tune.title else []),
-        *(field for field in fields if field[0] != "Q"),
-        ("M", write_meter(meter)),
-        ("L", f"{unit.numerator}/{unit.denominator}"),
-        *(field for field in fields if field[0] == "Q"),  # A bare tempo counts in the unit length above it.
-        *([("P", tune.part_order)] if tune.part_order else []),
-    ]
-    return (f"{name}:{plain_text(text)}" for name, text in ordered)
+    if tune.title:
+        yield f"T:{plain_text(tune.title)}"
+    yield from _field_lines(field for field in tune.fields if field[0] not in ("Q", "W"))
+    yield f"M:{write_meter(meter)}"
+    yield f"L:{unit.numerator}/{unit.denominator}"
+    yield from _field_lines(field for field in tune.fields if field[0] == "Q")  # It may count in units of L:.
+    if tune.part_order:
+        yield f"P:{plain_text(tune.part_order)}"
 
 
-def _voice_id(voice: Voice, index: int) -> str:
-    return re.sub(r"[\s\]%\"]", "_", voice.id) or str(index + 1)
+def _field_lines(fields: Iterable[tuple[str, str]]) -> Iterator[str]:
+    for name, text in fields:
+        if name == "I" and text.startswith(SPELLING_DIRECTIVES):
+            continue
+        if name == "I" and re.match(r"[\w-]+( |$)", text):
+            yield f"%%{plain_text(text)}"  # More programs know a directive in this form.
+        elif re.fullmatch("[A-Za-z]", name) and name not in STRUCTURAL_FIELDS:
+            yield f"{name}:{plain_text(text)}"
 
 
 def _declare_voice(voice: Voice) -> str:
@@ -94,16 +92,25 @@ def _declare_voice(voice: Voice) -> str:
 
 def _clef_change(old: Clef, new: Clef) -> str:
     """What to add to a K: or V: field to get from one clef to another."""
-    if old == new:
-        return ""
     text = ""
-    if new.name or new.octave_mark or old.name or old.octave_mark:
+    if (old.name, old.octave_mark) != (new.name, new.octave_mark):
         text += f" clef={new.name or 'treble'}" + (f"{8 * new.octave_mark:+}" if new.octave_mark else "")
-    if new.octave or old.octave:
+    if old.octave != new.octave:
         text += f" octave={new.octave}"
-    if new.transpose or old.transpose:
+    if old.transpose != new.transpose:
         text += f" transpose={new.transpose}"
     return text
+
+
+def _playable(voice: Voice, index: int) -> Voice:
+    """The same sounds, under a plain id and with keys and clefs that every reader follows."""
+    bars = voice.bars
+    if len({bar.clef[1:] for bar in bars}) > 1:  # abc2midi cannot undo a clef's shift.
+        bars = tuple(
+            transpose_bar(bar, clef_interval(bar))._replace(clef=Clef(bar.clef.name)) for bar in bars
+        )
+    name = re.sub(r"[\s\]%\"]", "_", voice.id) or str(index + 1)
+    return Voice(tuple(map(simplify_key, bars)), name, voice.name)
 
 
 def _is_short(bar: Bar) -> bool:
@@ -119,7 +126,8 @@ def _line_breaks(bars: Sequence[Bar]) -> list[int]:
         ends_section = bar.closes_repeat or bar.line in ("||", "|]") or following.opens_repeat
         is_later_ending = bool(bar.ending and following.ending)
         is_full = count >= BARS_A_LINE + 2 * is_later_ending
-        if following.part or (bar.line and (is_full or (ends_section and count and not is_later_ending))):
+        has_heading = following.part or any(name != "Q" for name, _ in following.fields)
+        if has_heading or (bar.line and (is_full or (ends_section and count and not is_later_ending))):
             breaks.append(index)
             count = 0
     return [*breaks, len(bars)]
@@ -136,6 +144,7 @@ def _align(breaks: list[int], lead: Voice, voice: Voice) -> list[int]:
 def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Style) -> Iterator[list[str]]:
     """For each line of the tune, this voice's music and the verses under it."""
     before = Bar((), header.meter, header.key, bars[0].clef, line="||")
+    is_sung = False
     filled = 0  # Of a bar that the previous one left unfinished.
     for begin, end in pairwise(breaks):
         words: list[str] = []
@@ -157,21 +166,24 @@ def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Sty
             words.append(write_bar(bar, spelling, before.notes[-1] if before.notes else None, start))
             words.append(":" + (bar.line or "|") if bar.closes_repeat else bar.line)
             before = bar
+        fields = (field for bar in bars[begin:end] for field in bar.fields if field[0] != "Q")
         notes = [note for bar in bars[begin:end] for note in bar.notes if note.pitches]
-        yield [" ".join(filter(None, words)), *_verses(notes)] if words else []
+        # Once a voice has had words, abc2midi warns of each line that has none.
+        verses = list(_verses(notes, at_least=int(is_sung and bool(notes))))
+        is_sung |= bool(verses)
+        yield [*_field_lines(fields), " ".join(filter(None, words)), *verses] if words else []
 
 
 def _changes(before: Bar, bar: Bar) -> Iterator[str]:
     if bar.meter != before.meter:
         yield f"[M:{write_meter(bar.meter)}]"
     if bar.key != before.key or bar.clef != before.clef:
-        # A K: field that names no clef keeps the old one, but its shift is said again for abc2midi.
-        old = Clef() if bar.clef == before.clef and bar.clef.shift else before.clef
-        yield f"[K:{write_key(bar.key)}{_clef_change(old, bar.clef)}]"
+        yield f"[K:{write_key(bar.key)}{_clef_change(before.clef, bar.clef)}]"
+    yield from (f"[Q:{re.sub(r'[][]', '', plain_text(text))}]" for name, text in bar.fields if name == "Q")
 
 
-def _verses(notes: Sequence[Note]) -> Iterator[str]:
+def _verses(notes: Sequence[Note], at_least: int) -> Iterator[str]:
     sung = [note.marks.syllables if note.marks else () for note in notes]
-    for verse in range(max(map(len, sung), default=0)):
+    for verse in range(max([at_least, *map(len, sung)])):
         syllables = (plain_text(each[verse]).replace(" ", "~") if verse < len(each) else "" for each in sung)
         yield "w:" + " ".join(syllable or "*" for syllable in syllables)
