@@ -1,13 +1,72 @@
 """The Python API, which `abccont` exports. Each function imports what it needs when it is first called."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache
+from itertools import groupby
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+from abccont.errors import OpeningError
 
 if TYPE_CHECKING:
     from abccont.corpus.prepare import Summary
+    from abccont.generation.books import Outcome
+    from abccont.generation.continuer import Continuer
 
 PathLike = str | Path
+
+
+def continue_tune(abc: str, *, model: PathLike | None = None, **options: Any) -> str:
+    """The text with each of its tunes continued. `options` are the fields of `Options`."""
+    return continue_tunes([abc], model=model, **options)[0]
+
+
+def continue_tunes(texts: Iterable[str], *, model: PathLike | None = None, **options: Any) -> list[str]:
+    """`continue_tune` for many texts, in batches."""
+    from abccont.generation.books import splice
+
+    return [splice(text, outcomes) for text, outcomes in _continue(texts, model, options)]
+
+
+def suggest(abc: str, count: int = 5, *, model: PathLike | None = None, **options: Any) -> list[str]:
+    """Different finished versions of one tune, best first."""
+    ((_, outcomes),) = _continue([abc], model, {"count": count, **options})
+    if len(outcomes) > 1:
+        raise OpeningError(f"the text has {len(outcomes)} tunes; pass one, or use continue_tune")
+    return list(outcomes[0].versions)
+
+
+def _continue(
+    texts: Iterable[str], model: PathLike | None, options: dict[str, Any]
+) -> Iterator[tuple[str, list["Outcome"]]]:
+    from abccont.generation.books import Book, continue_books
+    from abccont.generation.continuer import Continuer
+    from abccont.generation.options import Options
+
+    books = [Book(f"<text {n}>", text.removeprefix("\ufeff")) for n, text in enumerate(texts, 1)]
+    continuer = Continuer(model) if model else _shipped_continuer()
+    for index, group in groupby(
+        continue_books(continuer, books, Options(**options)), lambda outcome: outcome.book
+    ):
+        outcomes = list(group)
+        for outcome in outcomes:
+            if outcome.error:
+                raise outcome.error
+        yield books[index].text, outcomes
+
+
+@cache
+def _shipped_continuer() -> "Continuer":
+    from abccont.generation.continuer import Continuer
+
+    return Continuer()
+
+
+def render_tune(abc: str, out: PathLike, *, overwrite: bool = False) -> list[Path]:
+    """Write MIDI, audio or a score, according to the extension. Returns the files, one for each tune."""
+    from abccont.render import render
+
+    return render(abc.removeprefix("\ufeff"), Path(out), overwrite)
 
 
 def prepare(

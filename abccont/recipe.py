@@ -33,7 +33,7 @@ class PrepareSettings(Section):
 
 
 class ModelSettings(Section):
-    architecture: Literal["mbart", "bart", "t5", "bert2bert"] = "mbart"
+    architecture: Literal["mbart", "bart", "t5", "bert2bert", "rnn", "lstm", "gru", "original"] = "mbart"
     width: int = Field(128, ge=4)
     heads: int = Field(4, ge=1)
     feed_forward: int = Field(512, ge=1)
@@ -42,6 +42,14 @@ class ModelSettings(Section):
     dropout: float = Field(0.1, ge=0, lt=1)
     echoes: bool = True
     max_prompt_tokens: int = Field(512, ge=1)
+    # These three are for the text baselines; see docs/baselines.md.
+    layers: int = Field(2, ge=1)
+    activation: Literal["tanh", "relu"] = "relu"
+    text_vocabulary_size: int = Field(3000, ge=100, le=30_000)
+
+    @property
+    def is_text(self) -> bool:
+        return self.architecture in ("rnn", "lstm", "gru", "original")
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> "ModelSettings":
@@ -56,7 +64,7 @@ class TrainSettings(Section):
     cpu_minutes: float | None = Field(None, gt=0)
     batch_size: int = Field(32, ge=1)
     accumulation: int = Field(1, ge=1)
-    optimizer: Literal["adamw", "rmsprop", "adagrad", "sgd"] = "adamw"
+    optimizer: Literal["adamw", "muon", "rmsprop", "adagrad", "sgd"] = "adamw"
     learning_rate: float = Field(2e-3, gt=0)
     warmup_share: float = Field(0.04, ge=0, lt=1)
     weight_decay: float = Field(0.1, ge=0)

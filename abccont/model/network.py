@@ -9,11 +9,12 @@ from typing import Any
 
 import torch
 from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from transformers import AutoConfig, AutoModel, EncoderDecoderModel
 
 from abccont.errors import ModelError, Place
+from abccont.files import write_file
 from abccont.model.folder import BACKBONE_FILE, WEIGHTS_FILE, ModelFolder
 from abccont.score.pitch import Pitch
 from abccont.tokens.atoms import LENGTHS, STEPS, Hold, Length
@@ -145,6 +146,8 @@ class Network(nn.Module):
 
 def build_backbone(config: Any) -> Any:
     """A backbone with random weights."""
+    # Set here, so that a file cannot name code to fetch. On a CPU the fused kernel's backward pass is slower.
+    config._attn_implementation = None if torch.cuda.is_available() else "eager"
     if config.model_type == BERT2BERT:
         return EncoderDecoderModel(config)
     return AutoModel.from_config(config, trust_remote_code=False)
@@ -154,7 +157,7 @@ def save_weights(network: nn.Module, folder: Path) -> None:
     """Round the network to half precision, which halves the folder, and save it."""
     weights = {name: tensor.cpu().half().contiguous() for name, tensor in network.state_dict().items()}
     network.load_state_dict(weights)
-    save_file(weights, folder / WEIGHTS_FILE)
+    write_file(folder / WEIGHTS_FILE, save(weights))
 
 
 def load_weights(network: nn.Module, folder: ModelFolder) -> None:
@@ -176,8 +179,6 @@ def load_network(folder: ModelFolder, vocabulary: Vocabulary, dropout: float | N
         config = AutoConfig.for_model(**json.loads((folder.path / BACKBONE_FILE).read_bytes()))
         if dropout is not None and hasattr(config, "dropout"):
             config.dropout = dropout
-        # Left to the file, this setting could name code to fetch and run.
-        config._attn_implementation = None
         backbone = build_backbone(config)
     except (OSError, ValueError, TypeError, KeyError) as error:
         path = folder.path / BACKBONE_FILE

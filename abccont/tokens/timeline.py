@@ -46,6 +46,7 @@ class Timeline(NamedTuple):
     units_left: Ints  # [time], to the end of the voice's measure
     voice: Ints  # [time]
     opens_last_bar: NDArray[np.bool_]  # [time]
+    in_last_measure: NDArray[np.bool_]  # [time]
 
 
 def _bar_numbers(prompt: Sequence[Span], target: Sequence[Span]) -> list[int]:
@@ -99,5 +100,5 @@ def example_to_timeline(example: Example) -> Timeline:
         *(time_at[bar - back, voice, position] for back in ECHO_BARS),
     ]
     opens_last_bar = opens_cell & (measure == np.flatnonzero(np.r_[True, starts[1:] == 0])[-1])
-    tables = (features, np.stack(echoes, 1), left, voice, opens_last_bar)
+    tables = (features, np.stack(echoes, 1), left, voice, opens_last_bar, measure == len(spans) - 1)
     return Timeline(*(np.concatenate([table, np.zeros_like(table[:1])]) for table in tables))

@@ -17,6 +17,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArgu
 from abccont.errors import ConfigError
 from abccont.recipe import TrainSettings
 from abccont.training.loss import pair_losses, token_loss
+from abccont.training.muon import Muon
 from abccont.training.sampling import Draws, LengthGroups
 
 Row = dict[str, Any]
@@ -49,7 +50,7 @@ def choose_precision() -> str:
     """bf16 where the hardware has it. Older cards such as the V100 only emulate it, and get fp16."""
     if torch.cuda.is_available():
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
-    abilities = getattr(torch.cpu, "get_capabilities", dict)()
+    abilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
     return "bf16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "fp32"
 
 
@@ -143,6 +144,14 @@ class JobTrainer(Trainer):
     def get_decay_parameter_names(self, model: nn.Module) -> list[str]:
         return [name for name, parameter in model.named_parameters() if parameter.dim() > 1]
 
+    def create_optimizer(self, model: nn.Module | None = None) -> Any:
+        if self.settings.optimizer == "muon":
+            dtype = torch.bfloat16 if self.args.bf16 else torch.float32
+            self.optimizer = Muon(
+                self.job.network, self.settings.learning_rate, self.settings.weight_decay, dtype
+            )
+        return super().create_optimizer(model)
+
     def create_scheduler(self, num_training_steps: int, optimizer: Any = None) -> Any:
         warmup = self.settings.warmup_share
 
@@ -173,7 +182,7 @@ def _arguments(settings: TrainSettings, folder: Path, endless: bool) -> Training
         per_device_train_batch_size=settings.batch_size,
         per_device_eval_batch_size=settings.batch_size,
         gradient_accumulation_steps=settings.accumulation,
-        optim="adamw_torch_fused" if settings.optimizer == "adamw" else settings.optimizer,
+        optim="adamw_torch_fused" if settings.optimizer in ("adamw", "muon") else settings.optimizer,
         learning_rate=settings.learning_rate,
         adam_beta2=0.98,
         weight_decay=settings.weight_decay,
