@@ -6,6 +6,7 @@ Each `Note` becomes one written note, chord or rest. Tuplets, broken rhythm and 
 import re
 from bisect import bisect_right
 from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache
 from itertools import accumulate, pairwise
@@ -31,6 +32,7 @@ def write_bar(bar: Bar, style: Style, previous: Note | None = None, start: int =
         accidentals = _Accidentals(bar.key, style.every_accidental, doubtful)
         layers.append(_write_notes(notes, bar.meter, start, style, accidentals))
         doubtful.update(accidentals.by_letter)  # Readers differ on whether these reach an overlay.
+        style = replace(style, rest="x") if bar.overlays else style
     on_line = _write_marks(bar.line_marks._replace(grace=()), style, accidentals) if bar.line_marks else ""
     return " & ".join(layers) + (on_line and f" {on_line}")
 
@@ -186,11 +188,11 @@ def _write_tuplet(notes: Sequence[Note], style: Style, accidentals: _Accidentals
     p = shortest.denominator
     q = shortest.numerator // (shortest.numerator & -shortest.numerator)  # 3 for five in a dotted beat.
     q = q if q < p else 1
-    while 2 * q < p:
+    while 2 * q < p and not shortest.numerator % (2 * q):
         q *= 2
     # After a plain (3, abc2midi warns of chords and grace notes as notes of unequal length.
     is_plain = all(len(note.pitches) < 2 and not (note.marks and note.marks.grace) for note in notes)
-    is_triplet = is_plain and p == len(notes) == 3 and len({note.ticks for note in notes}) == 1
+    is_triplet = is_plain and (p, q, len(notes)) == (3, 2, 3) and len({note.ticks for note in notes}) == 1
     lengths = [note.ticks * p // q for note in notes]
     written = (
         _write_note(note, ticks, style, accidentals) for note, ticks in zip(notes, lengths, strict=True)

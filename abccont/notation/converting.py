@@ -51,7 +51,7 @@ def convert_files(
     inputs: Sequence[str], output: str, semitones: int, overwrite: bool, report: Report
 ) -> None:
     """Write to a file if `output` ends in .abc or the input is one file, and otherwise to a folder."""
-    plan = _plan(inputs, output)
+    plan = plan_outputs(inputs, output)
     refuse_existing(plan, overwrite)
     for path, sources in track(plan.items(), "Converting", len(plan)) if len(plan) > 1 else plan.items():
         problems: list[object] = []
@@ -92,15 +92,13 @@ def _name_choices(relative: Path) -> Iterator[Path]:
     yield from (relative.with_name(f"{stem}-{number}.abc") for number in count(2))
 
 
-def _plan(inputs: Sequence[str], output: str) -> dict[Path, list[Source]]:
+def plan_outputs(inputs: Sequence[str], output: str) -> dict[Path, list[Source]]:
     """The sources of each file to be written."""
     target, sources = Path(output), list(find_sources(inputs))
     is_folder = target.is_dir() or output.endswith("/")
     suffix = "" if is_folder else target.suffix.lower()
     if FORMATS.get(suffix, "abc") != "abc" or suffix in OTHER_OUTPUTS:
-        raise OutputError(
-            "convert writes only ABC; end the name in .abc, or use abccont render", Place(output)
-        )
+        raise OutputError("only ABC is written; end the name in .abc, or use abccont render", Place(output))
     if suffix in FORMATS or not (is_folder or len(inputs) > 1 or is_collection(inputs[0])):
         return {target: sources}
     if target.is_file():

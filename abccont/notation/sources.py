@@ -133,7 +133,8 @@ def _is_music(source: Source) -> bool:
     return b"|" in data and KEY_LINE.search(data) is not None
 
 
-def _folder(folder: Path, name: str, relative: Path) -> Iterator[Source]:
+def _folder(folder: Path, name: str, relative: Path, above: tuple[Path, ...] = ()) -> Iterator[Source]:
+    above = (*above, folder.resolve())
     try:
         paths = sorted(path for path in folder.iterdir() if not _is_hidden(path.name))
     except OSError as error:
@@ -142,18 +143,14 @@ def _folder(folder: Path, name: str, relative: Path) -> Iterator[Source]:
     for path in paths:
         shown, inside = f"{name}/{path.name}", relative / path.name
         if path.is_dir():
-            if not path.is_symlink() or not _leads_back(path):
-                yield from _folder(path, shown, inside)
+            if path.resolve() not in above:  # A link may lead in a circle.
+                yield from _folder(path, shown, inside, above)
         elif ARCHIVE_SUFFIX.search(path.name):
             yield from _archive(path, shown, relative / ARCHIVE_SUFFIX.sub("", path.name))
         elif _uncompressed(path).suffix.lower() in FORMATS:
             source = Source(shown, _uncompressed(inside), path)
             if _is_music(source):
                 yield source
-
-
-def _leads_back(link: Path) -> bool:
-    return any(parent.resolve().is_relative_to(link.resolve()) for parent in link.parents[:-1] or [Path()])
 
 
 def _archive(path: Path, name: str, relative: Path) -> Iterator[Source]:

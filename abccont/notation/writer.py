@@ -79,8 +79,8 @@ def _field_lines(fields: Iterable[tuple[str, str]]) -> Iterator[str]:
     for name, text in fields:
         if name == "I" and text.startswith(SPELLING_DIRECTIVES):
             continue
-        if name == "I" and re.match(r"[\w-]+( |$)", text):
-            yield f"%%{plain_text(text)}"  # More programs know a directive in this form.
+        if name == "I" and not re.match("(octave|MIDI) *=", text):
+            yield f"%%{plain_text(text)}"  # In this form, a program passes over a directive it does not know.
         elif re.fullmatch("[A-Za-z]", name) and name not in STRUCTURAL_FIELDS:
             yield f"{name}:{plain_text(text)}"
 
@@ -109,7 +109,7 @@ def _playable(voice: Voice, index: int) -> Voice:
         bars = tuple(
             transpose_bar(bar, clef_interval(bar))._replace(clef=Clef(bar.clef.name)) for bar in bars
         )
-    name = re.sub(r"[\s\]%\"]", "_", voice.id) or str(index + 1)
+    name = re.sub(r"[^\w.+-]", "_", voice.id) or str(index + 1)
     return Voice(tuple(map(simplify_key, bars)), name, voice.name)
 
 
@@ -125,7 +125,7 @@ def _line_breaks(bars: Sequence[Bar]) -> list[int]:
         count += index - 1 > breaks[-1] or not _is_short(bar)
         ends_section = bar.closes_repeat or bar.line in ("||", "|]") or following.opens_repeat
         is_later_ending = bool(bar.ending and following.ending)
-        is_full = count >= BARS_A_LINE + 2 * is_later_ending
+        is_full = count >= BARS_A_LINE + 2 * bool(following.ending)
         has_heading = following.part or any(name != "Q" for name, _ in following.fields)
         if has_heading or (bar.line and (is_full or (ends_section and count and not is_later_ending))):
             breaks.append(index)
@@ -164,7 +164,7 @@ def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Sty
             # With no bar line between them, the accidentals of the last bar are still in force.
             spelling = style if before.line else Style(style.unit_length, every_accidental=True)
             words.append(write_bar(bar, spelling, before.notes[-1] if before.notes else None, start))
-            words.append(":" + (bar.line or "|") if bar.closes_repeat else bar.line)
+            words.append(_bar_line(bar, bars[index + 1] if filled and index + 1 < len(bars) else None))
             before = bar
         fields = (field for bar in bars[begin:end] for field in bar.fields if field[0] != "Q")
         notes = [note for bar in bars[begin:end] for note in bar.notes if note.pitches]
@@ -172,6 +172,16 @@ def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Sty
         verses = list(_verses(notes, at_least=int(is_sung and bool(notes))))
         is_sung |= bool(verses)
         yield [*_field_lines(fields), " ".join(filter(None, words)), *verses] if words else []
+
+
+def _bar_line(bar: Bar, remainder: Bar | None) -> str:
+    """The sign after a bar. `remainder` is the next bar, if this one is short and may be its first half."""
+    # abc2midi counts the beats at every | or || that is not part of a repeat sign, and warns if some are missing.
+    if bar.closes_repeat:
+        return ":|" if remainder else ":" + (bar.line or "|")
+    if remainder and bar.line == "|" and (remainder.opens_repeat or (remainder.ending and not bar.ending)):
+        return ""
+    return bar.line
 
 
 def _changes(before: Bar, bar: Bar) -> Iterator[str]:

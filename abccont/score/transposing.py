@@ -18,8 +18,8 @@ MAX_KEY_FIFTHS = 7
 MIDI_PITCHES = range(128)
 SIGN_ALTERS = {"": 0, "#": 1, "♯": 1, "b": -1, "♭": -1}
 _ROOT = "([A-Ga-g])([#b♯♭]?)"
-_QUALITY = r"(?:maj|min|dim|aug|sus|add|alt|no|[Mmado0-9#b♯♭+\-°øΔ^,() ])*+"
-_CHORD = rf"[( ]*+{_ROOT}{_QUALITY}(?:/(?:{_ROOT})?{_QUALITY})*+"
+_QUALITY = r"(?:maj|min|dim|aug|sus|add|alt|no|[ado](?![a-z])|[Mm0-9#b♯♭+\-°øΔ^,() ])*+"
+_CHORD = rf"[( ]*+(?<![A-Za-z]){_ROOT}{_QUALITY}(?:/(?:{_ROOT})?{_QUALITY})*+"
 # Tune books put words such as "Fine" and "D.C." where chord symbols go, so the whole text has to match.
 CHORD_SYMBOL = re.compile(rf"(?:{_CHORD};?|/{_ROOT})++")
 NOTE_NAME = re.compile(rf"(?:(?<![^(/; ])|(?=[A-G]))(?!add|aug|alt|dim|b\d){_ROOT}")

@@ -14,7 +14,7 @@ from abccont.files import read_text, write_file
 from abccont.notation.writer import write_tune
 from abccont.score.tune import Tune
 
-IMPORTER_VERSION = 1  # Raise it whenever the same file would give other ABC.
+IMPORTER_VERSION = 2  # Raise it whenever the same file would give other ABC.
 FORMAT_NAMES = {"musicxml": "MusicXML", "kern": "kern", "midi": "MIDI"}
 
 

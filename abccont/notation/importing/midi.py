@@ -86,6 +86,11 @@ def _read_performance(data: bytes) -> Performance:
         raise LimitError(f"MIDI larger than {MAX_MIDI_BYTES >> 20} MB; export the notes without controllers")
     file = MidiFile()
     file.readstr(data)
+    end = 0
+    for _ in range(1 + len(file.tracks)):  # Each chunk has 4 bytes of name and 4 of length.
+        end += 8 + int.from_bytes(data[end + 4 : end + 8])
+    if end > len(data):
+        raise NotationError("is cut short; get a fresh copy")
     if file.ticksPerSecond:
         raise NotationError("is timed in seconds (SMPTE), not beats; export it again with bars and beats")
     performance = Performance()
