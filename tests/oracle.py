@@ -25,7 +25,7 @@ class Heard(NamedTuple):
 
 def abc2midi(text, options=("-NGUI", "-NGRA", "-NFER")):
     """Play the first tune of a text, with the notes of a chord struck together."""
-    text = re.sub(r"(?<![^\r\n])K:", "%%MIDI chordattack 0\nK:", text, count=1)
+    text = re.sub(r"(?<![^\r\n])X:[^\r\n]*", "\\g<0>\n%%MIDI chordattack 0", text, count=1)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "in.abc").write_bytes(text.encode("utf-8", "surrogateescape"))
         command = ["abc2midi", "in.abc", "-o", "out.mid", *options]

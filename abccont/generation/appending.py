@@ -7,6 +7,7 @@ from string import ascii_uppercase
 
 from abccont.errors import OpeningError
 from abccont.generation.habits import Habits, find_habits
+from abccont.generation.hornpipes import allows_broken_rhythm, shield_tuplets, swung_ticks
 from abccont.generation.opening import Opening
 from abccont.notation.bar_writer import write_bar
 from abccont.score.passage import Passage, clef_interval, transpose_notes
@@ -25,11 +26,18 @@ def append_continuation(opening: Opening, continuation: Passage) -> str:
         lines = [*_arrange(opening, [[old] if old else [] for old, _ in voices], habits), f"P:{label}"]
         lines += _arrange(opening, [_lay_out(new, habits) for _, new in voices], habits)
     else:
-        staves = [_lay_out([f"{old}{new[0]}", *new[1:]], habits) for old, new in voices]
+        staves = [_lay_out([_butt(old, new[0]), *new[1:]], habits) for old, new in voices]
         lines = list(_arrange(opening, staves, habits))
+    if reading.layout.open_block:
+        lines.insert(0, f"%%end{reading.layout.open_block}")
     if not text.endswith(("\n", "\r")):
         text += reading.newline
     return text + "".join(line + "\n" for line in lines).replace("\n", reading.newline)
+
+
+def _butt(closing: str, bar: str) -> str:
+    """An opening repeat sign serves as the bar line before it."""
+    return (closing.rstrip(" ").rstrip("|") if bar.startswith("|:") else closing) + bar
 
 
 def _name_new_part(opening: Opening) -> tuple[str, str]:
@@ -68,7 +76,6 @@ def _write_voice(
         bars[:2] = [f"{bars[0]}|{space}{bars[1]}"]
     if join.opens_repeat:
         bars[0] = f"|:{space}{bars[0]}"
-        closing = closing and closing.rstrip() + " "
     return closing, [*(bar + "|" for bar in bars[:-1]), bars[-1] + _final_bar_line(opening, habits)]
 
 
@@ -87,11 +94,16 @@ def _write_bars(opening: Opening, continuation: Passage, index: int, habits: Hab
     to_written = clef_interval(Bar((), meter, key, clef)).inverse
     doubtful = {step % 7: NO_SUCH_ALTER for step, _ in layout.spelling.carried}
     bar_key = key._replace(accidentals=tuple((dict(key.accidentals) | doubtful).items()))
-    previous = last.notes[-1]
+    previous, swung = last.notes[-1], swung_ticks(opening.reading, opening.meter)
+    join = opening.join
+    start = last.ticks if join.lead_in and not join.is_pickup and not last.line else 0
     for measure in continuation:
-        notes = transpose_notes(measure.voices[index], to_written)
-        yield write_bar(Bar(notes, meter, bar_key, clef), style, previous, measure.start)
-        previous, bar_key = notes[-1], key
+        notes = shield_tuplets(transpose_notes(measure.voices[index], to_written), swung)
+        own_style = (
+            style if allows_broken_rhythm(notes, start, swung) else replace(style, broken_rhythm=False)
+        )
+        yield write_bar(Bar(notes, meter, bar_key, clef), own_style, previous, measure.start)
+        previous, bar_key, start = notes[-1], key, 0
 
 
 def _lay_out(bars: list[str], habits: Habits) -> list[str]:
@@ -112,10 +124,10 @@ def _arrange(opening: Opening, staves: list[list[str]], habits: Habits) -> Itera
     needs_names = len(voices) > 1 or habits.names_voices_inline or opening.reading.layout.switches[-1].voice
     turns = [[[staff] for staff in own] if habits.interleaves_voices else [own] for own in staves]
     for turn in zip_longest(*turns):
-        for voice, lines in zip(voices, turn, strict=True):
-            if not lines or not needs_names:
-                yield from lines or ()
-            elif habits.names_voices_inline:
-                yield from (f"[V:{voice.id}] {line}" for line in lines)
-            else:
-                yield from (f"V:{voice.id}", *lines)
+        for voice, layout, lines in zip(voices, opening.reading.layout.voices, turn, strict=True):
+            if lines and needs_names and not habits.names_voices_inline:
+                yield f"V:{voice.id}"
+            for staff in lines or ():
+                named = f"[V:{voice.id}] {staff}" if habits.names_voices_inline else staff
+                # Once a voice has words, abc2midi wants a line of them under each of its lines.
+                yield f"{named}\n".replace("\n", "\nw:*\n")[:-1] if layout.lyrics else named

@@ -64,19 +64,20 @@ def _header(reading: Reading, counts: list[int]) -> str:
 def _last_lines(reading: Reading, start: int, voice: Voice, layout: VoiceLayout, count: int) -> Iterator[str]:
     """From `start` to the end of a voice's last kept bar, and the words that go with it."""
     text, span = reading.text, layout.bars[count - 1]
-    bar = text[span.start : span.end]
+    begin = max(start, span.start)  # A bar may be spread over two turns of its voice.
+    before, bar = text[start:begin], text[begin : span.end]
     if layout.bars.count(span) > 1:
         bar = BAR_REST.sub(rf"\g<1>{layout.bars[:count].count(span)}", bar)
     music = bar.rstrip(":|[]")
     if not voice.bars[count - 1].line and music == bar:
-        yield (text[start : span.start] + bar).rstrip() + reading.newline
+        yield (before + bar).rstrip() + reading.newline
     elif bar.endswith(":") or layout.bars[count : count + 1] == (span,):
         # The dots on the right belong to the section that is cut away.
         last = voice.bars[count - 1]
-        yield text[start : span.start] + music + (":|" if last.closes_repeat else last.line) + reading.newline
+        yield before + music + (":|" if last.closes_repeat else last.line) + reading.newline
     else:
         rest = REST_OF_LINE.match(text, span.end)
-        yield text[start : span.start] + bar + (rest[0] if rest else reading.newline)
+        yield before + bar + (rest[0] if rest else reading.newline)
     notes = [note for bar in voice.bars for note in bar.notes]
     bar_starts = list(accumulate((len(bar.notes) for bar in voice.bars), initial=0))
     for (begin, end), first_note in layout.lyrics:

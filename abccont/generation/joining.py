@@ -5,13 +5,17 @@ them. So the lead-in always makes up the opening's last bar, and a closing repea
 that it returns to.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from abccont.notation.reading import VoiceLayout
+from abccont.notation.reading import Reading
 from abccont.score.passage import Passage, one_pass, voice_to_passage
-from abccont.score.playing import repeat_order
-from abccont.score.tune import Bar, Voice
+from abccont.score.playing import playing_order
+from abccont.score.tune import Bar
+
+# abc2midi does not see the repeat in ||:, |]: or :|:, so closing it would draw a warning or go back too far.
+FUSED_OPENING = re.compile(r"(?<!:)\|[|\]]:|:\|:")
 
 
 class Join(NamedTuple):
@@ -22,23 +26,35 @@ class Join(NamedTuple):
     closes_repeat: bool
 
 
-def find_join(voice: Voice, layout: VoiceLayout, bar_ticks: int) -> Join:
+def find_join(reading: Reading, bar_ticks: int) -> Join:
+    voice, layout = reading.tune.voices[0], reading.layout.voices[0]
     bars, passage = voice.bars, voice_to_passage(voice)
-    last = passage[-1]
+    measures = dict(zip(one_pass(bars), passage, strict=True))
+    # The bar heard last is not the one written last after a lone first ending, or under P:ABA.
+    heard = playing_order(voice, reading.tune.part_order)[-1] if bars[-1].line else len(bars) - 1
+    last = measures.get(heard, passage[-1])
     filled = last.start + last.ticks
-    # A first ending with no second is skipped on the way out.
-    is_short = filled < min(last.meter.ticks, bar_ticks) and repeat_order(bars)[-1] == len(bars) - 1
-    lead_in = bar_ticks - filled if is_short else 0
+    lead_in = bar_ticks - filled if filled < min(last.meter.ticks, bar_ticks) else 0
     pickups = {measure.start for measure in passage if measure.start and measure.opens_section}
-    is_pickup = is_short and (layout.opens_repeat or filled in pickups or bool(pickups and bars[-1].line))
+    has_pickup = filled in pickups or bool(pickups and bars[-1].line)
+    is_pickup = bool(lead_in) and (has_pickup or layout.opens_repeat or heard < len(bars) - 1)
     shortfall = lead_in if is_pickup else 0
     if layout.opens_repeat:
-        return Join(lead_in, is_pickup, shortfall, False, True)
-    if (repeat := _open_repeat(bars)) is not None:
-        start = next(m.start for index, m in zip(one_pass(bars), passage, strict=True) if index >= repeat)
-        return Join(lead_in, is_pickup, bar_ticks - start if 0 < start < bar_ticks else 0, False, True)
-    repeats = _last_section_repeats(bars, passage)
-    return Join(lead_in, is_pickup, shortfall, repeats, repeats)
+        is_seen = not FUSED_OPENING.search(
+            reading.text, layout.last_lines[0].start, layout.last_lines[-1].end
+        )
+        return Join(lead_in, is_pickup, shortfall, not is_seen, True)
+    if (repeat := _open_repeat(bars)) is None:
+        repeats = _last_section_repeats(bars, passage)
+        return Join(lead_in, is_pickup, shortfall, repeats, repeats)
+    section = [measure for index, measure in measures.items() if index >= repeat]
+    is_fused = repeat and FUSED_OPENING.search(
+        reading.text, layout.bars[repeat - 1].start, layout.bars[repeat].start
+    )
+    if is_fused or any(measure.is_faulty for measure in section):  # It would complain of each bad bar twice.
+        return Join(lead_in, is_pickup, shortfall, False, False)
+    start = section[0].start
+    return Join(lead_in, is_pickup, bar_ticks - start if 0 < start < bar_ticks else 0, False, True)
 
 
 def _open_repeat(bars: Sequence[Bar]) -> int | None:

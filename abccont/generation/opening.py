@@ -17,6 +17,8 @@ from abccont.score.playing import playing_order
 from abccont.score.tune import WHOLE, Meter
 
 FINEST_LENGTH = WHOLE // 64  # What is left of a bar must be a multiple of this.
+# What to put before the last stroke of a single bar line. abc2midi reads :|| as a repeat and a single line.
+DOUBLED = {"|": "|", ":||": " |"}
 
 
 @dataclass(frozen=True)
@@ -43,7 +45,7 @@ def read_opening(reading: Reading, cut: int | None = None) -> Opening:
     _refuse_grave_faults(reading, original)
     meter = _final_meter(reading)
     _refuse_uneven_voices(reading)
-    join = find_join(reading.tune.voices[0], reading.layout.voices[0], meter.ticks)
+    join = find_join(reading, meter.ticks)
     _refuse_unfinished_bar(reading, meter, join)
     if (text := _repair(reading, join)) != reading.text:
         reading = read_again(reading, text)
@@ -103,7 +105,7 @@ def _refuse_uneven_voices(reading: Reading) -> None:
     lead = tune.voices[0]
     written = [sum(voice.bars[index].ticks for index in one_pass(voice.bars)) for voice in tune.voices]
     played = [
-        sum(voice.bars[index].ticks for index in playing_order(voice.bars, tune.part_order))
+        sum(voice.bars[index].ticks for index in playing_order(voice, tune.part_order))
         for voice in tune.voices
     ]
     for index, voice in enumerate(tune.voices):
@@ -137,7 +139,9 @@ def _repair(reading: Reading, join: Join) -> str:
     insertions += [(layout.key_line.start, line + newline) for line in layout.inherited]
     if join.lead_in:
         lines = (span for voice in layout.voices for span in voice.last_lines)
-        insertions += [(end, "|") for start, end in lines if text[start:end] == "|"]
+        insertions += [
+            (end - 1, DOUBLED[sign]) for start, end in lines if (sign := text[start:end]) in DOUBLED
+        ]
     edges = [0, *sorted(offset for offset, _ in insertions), len(text)]
     added = [*(addition for _, addition in sorted(insertions, key=lambda pair: pair[0])), ""]
     return "".join(text[start:end] + new for start, end, new in zip(edges, edges[1:], added, strict=False))

@@ -18,18 +18,19 @@ from abccont.score.tune import Clef, Marks, Meter, Tune
 MAX_FLAWS = 1_000  # Those kept for one tune, besides the first grave one.
 USUAL_SYMBOLS = "~.HJLMOPRSTuv"
 CREDIT_FIELDS = "ABCDFGHNORSZ"
-REACH = re.compile(r"propagate-accidentals\s+(not|octave|pitch)")
+REACH = re.compile(r"propagate-accidentals\s+(not|octave|pitch)|MIDI[\s=]+nobarlines")
 MIDI_TRANSPOSE = re.compile(r"MIDI[\s=]+(r?)transpose\s+([+-]?[0-9]+)")
 Handler = Callable[[VoiceBuilder, str, int], None]
 
 
 def read_file_header(text: str) -> FileHeader:
     values: dict[str, str] = {}
-    reach, kept = "pitch", []
+    kept: list[tuple[str, str]] = []
+    reach = "pitch"
     for match in LINE.finditer(text):
         line = match[0]
         if line.startswith(("%%", "I:")) and (directive := REACH.match(line[2:].strip())):
-            reach = directive[1]
+            reach = directive[1] or "not"
         elif field := FIELD.match(line):
             values[field[1]] = strip_comment(line[field.end() :])
             if field[1] in CREDIT_FIELDS + "U" and len(kept) < limits.MAX_MARKS:
@@ -52,13 +53,14 @@ class TuneReader:
         self.reach, self.symbols = file_header.reach, USUAL_SYMBOLS
         self.transposition = 0  # From a %%MIDI directive in the header.
         self.declared: list[tuple[str, int]] = []  # The header's V: fields.
-        self.part_order, self.order_span = "", None
+        self.part_order = ""
+        self.order_span: Span | None = None
         self.key_line: Span | None = None
         self.inherited: list[str] = []
         self.voices: dict[str, VoiceBuilder] = {}
         self.voice = VoiceBuilder("", self.context, self.reach, self.report)
         self.switches: list[tuple[int, VoiceBuilder, bool]] = []
-        self.part = ""
+        self.part = self.block = ""
         self.last_field = ""
 
     def report(self, flaw: Flaw) -> None:
@@ -72,12 +74,11 @@ class TuneReader:
             self.offset = self.text.index("\0")
             raise NotationError("there is a NUL byte here; remove it, or save the file as UTF-8 text")
         self.symbols += "".join(value[:1] for name, value in self.file_header.fields if name == "U")
-        in_text_block = False
         for match in LINE.finditer(self.text):
             line, self.offset = match[0], match.start()
             if line.startswith(("%%begin", "%%end")):
-                in_text_block = line[2] == "b"
-            elif in_text_block:
+                self.block = line.split()[0].removeprefix("%%begin") if line[2] == "b" else ""
+            elif self.block:
                 continue
             elif line.startswith("%%"):
                 self.read_field("I", strip_comment(line[2:]).strip(), self.offset + 2)
@@ -111,7 +112,7 @@ class TuneReader:
         if not self.key_line:
             self.read_header_field(name, value, offset)
         elif name in "KLM":
-            self.voice.set_context(self.change(self.voice.context, name, value))
+            self.voice.set_context(self.change(self.voice.context, name, value), name == "K")
             self.given.add(name)
             if not any(voice.layers[0] for voice in self.voices.values()) and not self.switches:
                 self.context = self.voice.context
@@ -147,7 +148,7 @@ class TuneReader:
     def read_directive(self, value: str) -> bool:
         """Obey a directive if it changes pitches, and say whether it did."""
         if reach := REACH.match(value):
-            self.reach = reach[1]
+            self.reach = reach[1] or "not"
             for voice in self.voices.values():
                 voice.reach = self.reach
                 voice.set_context(voice.context)
@@ -195,6 +196,9 @@ class TuneReader:
             unnamed = self.voices.pop("")
             unnamed.id = "1" if unnamed.layers[0] else id
             self.voices[unnamed.id] = unnamed
+            if unnamed.layers[0] and not id.isdecimal():
+                message = "the music above has no voice; put a V: line before it"
+                self.report(Flaw(self.offset, message, is_grave=True))
         if not id and self.voices:
             raise NotationError("this V: field names no voice; write one such as V:1")
         if id not in self.voices:
@@ -287,7 +291,7 @@ class TuneReader:
             Switch(at, indices.get(voice, -1), inline) for at, voice, inline in (first, *self.switches)
         )
         header = ("X" in self.given, "M" in self.given, tuple(self.inherited), self.key_line, self.order_span)
-        return tune, Layout(layouts, switches, *header, self.file_header)
+        return tune, Layout(layouts, switches, *header, self.file_header, self.block)
 
 
 @lru_cache(1024)

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from abccont.errors import NotationError, Place
-from abccont.notation.bar_lengths import bar_length_faults
+from abccont.notation.bar_faults import bar_length_faults, repeat_faults
 from abccont.notation.notes import Spelling
 from abccont.score.pitch import Key
 from abccont.score.tune import Clef, Meter, Tune
@@ -90,6 +90,7 @@ class Layout(NamedTuple):
     key_line: Span  # The last line of the header.
     part_order: Span | None  # The value of the header's P: field.
     file_header: FileHeader
+    open_block: str  # "text" if the tune ends inside %%begintext.
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ class Reading:
         """All that is wrong but can be read past, in the order of the text."""
         flaws = list(self.flaws)
         for voice, layout in zip(self.tune.voices, self.layout.voices, strict=True):
-            flaws += (Flaw(layout.bars[bar].start, message) for bar, message in bar_length_faults(voice.bars))
+            needs_openings = bool(voice.id or self.tune.part_order)
+            found = (*bar_length_faults(voice.bars), *repeat_faults(voice.bars, needs_openings))
+            flaws += (Flaw(layout.bars[bar].start, message) for bar, message in found)
         faults = [Fault(self.locate(flaw.offset), flaw.message, flaw.is_grave) for flaw in sorted(set(flaws))]
         return (*faults, self.stranded) if self.stranded else tuple(faults)
 

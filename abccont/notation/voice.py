@@ -62,7 +62,7 @@ def context_to_spelling(context: Context, reach: str) -> Spelling:
 def merge_marks(first: Marks | None, second: Marks | None) -> Marks | None:
     if not first or not second:
         return first or second
-    merged = Marks(*[one + other for one, other in zip(first, second, strict=True)])  # type: ignore[arg-type,operator]
+    merged = Marks(*[one + other for one, other in zip(first, second, strict=True)])  # type: ignore[operator]
     count = max(len(merged.decorations), len(merged.chord_symbols + merged.annotations), len(merged.grace))
     check_limit(count, limits.MAX_MARKS, "marks on one note", "remove some")
     return merged._replace(grace_is_slashed=bool(merged.grace_is_slashed))
@@ -93,8 +93,8 @@ class VoiceBuilder:
         self.verse_notes = 0  # How many notes there were when the last w: line came.
         self.line_continues = False
 
-    def set_context(self, context: Context) -> None:
-        carried = self.spelling.carried if context.key == self.context.key else ()
+    def set_context(self, context: Context, is_new_key: bool = False) -> None:
+        carried = () if is_new_key else self.spelling.carried
         self.context = context
         self.bar_spelling = context_to_spelling(context, self.reach)
         self.spelling = self.bar_spelling._replace(carried=carried)

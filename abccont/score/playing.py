@@ -1,7 +1,8 @@
 """A tune as it is played: repeats, endings and the order of parts written out, at sounding pitch.
 
 A closing repeat with no opening sign returns to the start of the tune or part if it is the first, and
-otherwise to the last double bar or repeat. A repeat that is never closed is played once.
+otherwise to the last double bar or repeat. In a tune with voices or an order of parts, abc2midi passes over
+such later repeats, and so do we, because that is what a listener gets. A repeat never closed is played once.
 """
 
 from collections.abc import Sequence
@@ -9,10 +10,10 @@ from itertools import pairwise
 
 from abccont.score.passage import clef_interval, transpose_notes
 from abccont.score.sounds import Sound, notes_to_sounds
-from abccont.score.tune import Bar, Note, Tune
+from abccont.score.tune import Bar, Note, Tune, Voice
 
 
-def repeat_order(bars: Sequence[Bar]) -> list[int]:
+def repeat_order(bars: Sequence[Bar], assumes_openings: bool = True) -> list[int]:
     """Indices of the bars in the order that repeat signs and endings give."""
     order: list[int] = []
     start, is_anchored = 0, True
@@ -30,7 +31,7 @@ def repeat_order(bars: Sequence[Bar]) -> list[int]:
             continue
         order.append(index)
         index += 1
-        if bar.closes_repeat:
+        if bar.closes_repeat and (is_anchored or assumes_openings):
             order += range(start, index)
         if bar.closes_repeat or (bar.line in ("||", "|]") and not is_anchored):
             start, is_anchored = index, False
@@ -51,13 +52,16 @@ def _endings_order(bars: Sequence[Bar], section: range, endings: range) -> list[
     return order + [index for index in endings if index not in played]
 
 
-def playing_order(bars: Sequence[Bar], part_order: str = "") -> list[int]:
+def playing_order(voice: Voice, part_order: str = "") -> list[int]:
     """Indices of the bars as played. What precedes the first part is an introduction."""
+    bars = voice.bars
     labels = [index for index, bar in enumerate(bars) if bar.part]
     if not any(bars[index].part[0] in part_order for index in labels):
-        return repeat_order(bars)
+        return repeat_order(bars, assumes_openings=not voice.id)
     parts = {
-        bars[start].part[0]: [start + index for index in repeat_order(bars[start:end])]
+        bars[start].part[0]: [
+            start + index for index in repeat_order(bars[start:end], assumes_openings=False)
+        ]
         for start, end in pairwise([*labels, len(bars)])
     }
     return repeat_order(bars[: labels[0]]) + [index for part in part_order for index in parts.get(part, ())]
@@ -66,7 +70,7 @@ def playing_order(bars: Sequence[Bar], part_order: str = "") -> list[int]:
 def play(tune: Tune) -> list[list[Sound]]:
     """The sounds of each voice, overlays included, in order of onset."""
     return [
-        _play_bars([voice.bars[index] for index in playing_order(voice.bars, tune.part_order)])
+        _play_bars([voice.bars[index] for index in playing_order(voice, tune.part_order)])
         for voice in tune.voices
     ]
 
