@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from abccont.errors import ModelError, Place
 from abccont.model.folder import MANIFEST_FILE, ModelFolder
+from abccont.model.tune_index import TuneIndex
 from abccont.tokens.context import Context, Prompts, Steps, pad_tokens
 from abccont.tokens.examples import Example
 from abccont.tokens.timeline import Ints
@@ -58,6 +59,10 @@ class Model:
     @cached_property
     def trained_on(self) -> frozenset[int]:
         return frozenset(self.folder.trained_on().tolist())
+
+    @cached_property
+    def tune_index(self) -> TuneIndex | None:
+        return TuneIndex.load(self.folder.path)
 
     def token_log_probabilities(self, examples: Sequence[Example]) -> Floats:
         """[example, step] natural logarithms for the examples' targets, and 0 past their ends."""

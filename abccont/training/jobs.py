@@ -14,6 +14,7 @@ from abccont.training.architectures import hub_backbone, new_backbone
 from abccont.training.batches import TOLD_SHARE, Collator
 from abccont.training.export import export_onnx
 from abccont.training.fitting import Job, Row
+from abccont.training.indexing import index_dataset
 
 
 def validation_rows(prepared: Prepared, most: int) -> list[Row]:
@@ -39,6 +40,7 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
     def save(folder: Path) -> dict[str, Any]:
         vocabulary.save(folder)
         np.save(folder / TRAINED_ON_FILE, trained_on)
+        index_dataset(prepared, start).save(folder)
         save_network(network, folder)
         export_onnx(network, folder)
         return {"kind": "tokens", "echoes": network.echoes, "max_prompt_tokens": settings.max_prompt_tokens}
