@@ -217,7 +217,8 @@ def test_default_c_major_gives_way_to_the_key_of_the_notes():
 @pytest.mark.parametrize(
     ("data", "format", "message"),
     [
-        (b"", "midi", "cannot be read as MIDI"),
+        (b"", "kern", "is empty"),
+        (b"words", "midi", "cannot be read as MIDI"),
         pytest.param(midi([(0, 480, 60, 0)] * 9)[:-20], "midi", "cut short", id="truncated"),
         pytest.param(midi([(0, 480, 36, 9)]), "midi", "no pitched notes", id="drums"),
         (b"<html></html>", "musicxml", "<html>"),
@@ -236,6 +237,12 @@ def test_bad_file_is_refused_with_its_name_and_cause(data, format, message):
 def test_endless_midi_is_refused():
     with pytest.raises(LimitError, match="bars"):
         import_tune(midi([(0, 2**27, 60, 0)]), "midi", "piece")
+
+
+@pytest.mark.parametrize("format", ["midi", "kern", "musicxml"])
+def test_oversized_file_is_refused_before_it_is_parsed(format):
+    with pytest.raises(LimitError, match=r"^piece: more than .* bytes"):
+        import_tune(b"x" * 21_000_000, format, "piece")
 
 
 def test_imports_and_failures_come_from_the_cache_the_second_time():

@@ -47,6 +47,8 @@ def import_tune(data: bytes, format: str, name: str) -> Tune:
     from abccont.notation.importing.midi import midi_to_tune
     from abccont.notation.importing.musicxml import musicxml_to_tune
 
+    if not data.strip():
+        raise NotationError("is empty; save it again from a music program", Place(name))
     try:
         # music21 remarks on every slur and pedal mark that it cannot place.
         with warnings.catch_warnings(action="ignore"), redirect_stderr(io.StringIO()):

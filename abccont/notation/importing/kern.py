@@ -17,8 +17,10 @@ from music21.humdrum.spineParser import hdStringToNote, kernTandemToObject
 from abccont.errors import NotationError
 from abccont.files import bytes_to_text
 from abccont.notation.importing.scores import Column, Item, columns_to_tune, quarters_to_ticks
+from abccont.notation.importing.staves import check_size
 from abccont.score.tune import Tune
 
+MAX_MEGABYTES = 4
 LYRIC_SPINES = ("**text", "**silbe")
 SIGN = re.compile(r"\*(clef[A-G]|k\[|M\d+/\d|MM\d|[A-Ga-g][#-]?:$)")
 ENGRAVING_MARKS = re.compile(r"[^ 0-9%.A-Ga-gr#\-\[_qQ]")
@@ -34,6 +36,7 @@ class _Spine:
 
 
 def kern_to_tune(data: bytes) -> Tune:
+    check_size(data, MAX_MEGABYTES)
     text = bytes_to_text(data)
     walk = _Walk()
     for number, line in enumerate(re.split(r"\r\n?|\n", text), 1):

@@ -13,9 +13,9 @@ from typing import Any, NamedTuple, TypeVar
 
 from music21.midi import ChannelVoiceMessages, MetaEvents, MidiFile
 
-from abccont.errors import LimitError, NotationError
+from abccont.errors import NotationError
 from abccont.files import bytes_to_text
-from abccont.notation.importing.staves import fill_bars, voices_to_tune
+from abccont.notation.importing.staves import check_size, fill_bars, voices_to_tune
 from abccont.notation.limits import MAX_BARS, check_limit
 from abccont.score.pitch import Key, spell
 from abccont.score.sounds import Sound
@@ -23,7 +23,7 @@ from abccont.score.tune import QUARTER, Bar, Clef, Meter, Tune, Voice
 
 Value = TypeVar("Value")
 
-MAX_MIDI_BYTES = 2**20
+MAX_MEGABYTES = 1  # music21's reading time grows with the square of a track's length.
 DRUM_CHANNEL = 10
 PLAYABLE_VOICES = 15  # As many as abc2midi can play.
 BASS_CLEF_BELOW = 57
@@ -82,8 +82,7 @@ def midi_to_tune(data: bytes) -> Tune:
 
 
 def _read_performance(data: bytes) -> Performance:
-    if len(data) > MAX_MIDI_BYTES:  # music21's reading time grows with the square of a track's length.
-        raise LimitError(f"MIDI larger than {MAX_MIDI_BYTES >> 20} MB; export the notes without controllers")
+    check_size(data, MAX_MEGABYTES)
     file = MidiFile()
     file.readstr(data)
     end = 0

@@ -14,11 +14,16 @@ from music21.musicxml.xmlToM21 import MusicXMLImporter
 from abccont.errors import NotationError
 from abccont.files import read_limited
 from abccont.notation.importing.scores import Column, Item, columns_to_tune, quarters_to_ticks
+from abccont.notation.importing.staves import check_size
 from abccont.score.tune import Tune
+
+MAX_MEGABYTES = 20  # Unzipped.
 
 
 def musicxml_to_tune(data: bytes) -> Tune:
-    root = ElementTree.fromstring(_unzip(data) if data.startswith(b"PK") else data.lstrip())
+    xml = _unzip(data) if data.startswith(b"PK") else data
+    check_size(xml, MAX_MEGABYTES)
+    root = ElementTree.fromstring(xml.lstrip())
     if root.tag != "score-partwise":
         raise NotationError(f"holds <{root.tag[:40]}>, not <score-partwise>; export it as ordinary MusicXML")
     importer = MusicXMLImporter()

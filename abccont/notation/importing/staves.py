@@ -6,8 +6,13 @@ from fractions import Fraction
 
 from abccont.errors import NotationError
 from abccont.notation.bar_writer import BINARY_GRID, beat_edges
+from abccont.notation.limits import check_limit
 from abccont.score.sounds import Sound, sounds_to_bars
 from abccont.score.tune import WHOLE, Bar, Marks, Note, Tune, Voice
+
+
+def check_size(data: bytes, megabytes: int) -> None:
+    check_limit(len(data), megabytes * 10**6, "bytes", "split it into movements")
 
 
 def fill_bars(
