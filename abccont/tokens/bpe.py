@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from collections.abc import Iterable
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -20,18 +21,26 @@ YOUTOKENTOME = "import sys, youtokentome as y; y.BPE.train(*sys.argv[1:3], int(s
 
 def train_bpe(words: Path, size: int, trainer: str = "auto") -> tuple[Vocabulary, str]:
     """A vocabulary of at most `size` tokens, and the name of the library that learned it."""
+    merges, trainer = learn_merges(words, ALPHABET, size - 1, trainer)
+    return Vocabulary.from_merges(merges), trainer
+
+
+def learn_merges(
+    words: Path, alphabet: Iterable[str], size: int, trainer: str
+) -> tuple[list[tuple[str, str]], str]:
+    """The merges that bring an alphabet up to at most `size` pieces, and the library that learned them."""
     if trainer == "auto":
         trainer = "youtokentome" if find_spec("youtokentome") else "tokenizers"
     learn = _youtokentome_merges if trainer == "youtokentome" else _tokenizers_merges
-    known = set(ALPHABET)
+    known = set(alphabet)
     merges: dict[tuple[str, str], None] = {}
-    for left, right in learn(words, size):
-        if len(known) + 1 >= size:
+    for left, right in learn(words, size + 1):
+        if len(known) >= size:
             break
         if left in known and right in known:
             merges[left, right] = None
             known.add(left + right)
-    return Vocabulary.from_merges(list(merges)), trainer
+    return list(merges), trainer
 
 
 def _youtokentome_merges(words: Path, size: int) -> list[tuple[str, str]]:

@@ -22,6 +22,7 @@ from abccont.model.folder import MANIFEST_FILE, MODEL_VERSION, locate_model
 from abccont.recipe import Recipe, recipe_to_yaml
 from abccont.training.fitting import METRIC, Job, fit, process_count
 from abccont.training.jobs import continuation_job
+from abccont.training.text_jobs import text_job
 
 RECIPE_FILE = "recipe.yaml"
 CHECKPOINTS = "checkpoints"
@@ -40,7 +41,7 @@ def run_training(
     )
     resuming = _may_resume(run, record, [dataset, *([locate_model(start)] if start else [])], overwrite)
     transformers.set_seed(recipe.train.seed)
-    job = continuation_job(prepared, recipe, start)
+    job = (text_job if recipe.model.is_text else continuation_job)(prepared, recipe, start)
 
     on_cpu = not torch.cuda.is_available()
     if on_cpu and process_count() > 1:
@@ -89,7 +90,8 @@ def _finish(run: Path, job: Job, recipe: Recipe, log: list[dict[str, float]], be
     write_manifest(run / MANIFEST_FILE, MODEL_VERSION, manifest)
     shutil.rmtree(run / CHECKPOINTS, ignore_errors=True)
     quality = f" at {best:.3f} bits per note" if best else ", untrained"
-    print(f"Saved {run}{quality}; use it with: abccont generate --model {run}", file=sys.stderr)
+    use = "evaluate --systems" if recipe.model.is_text else "generate --model"
+    print(f"Saved {run}{quality}; use it with: abccont {use} {run}", file=sys.stderr)
 
 
 def _plot(log: list[dict[str, float]]) -> bytes:
