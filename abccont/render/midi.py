@@ -9,11 +9,17 @@ from abccont.render.directives import PLAYER_DIRECTIVES, keep_directives
 from abccont.render.programs import run_program
 
 MESSAGE = re.compile(r"^(?:Error|Warning)\b.*", re.MULTILINE)
+POSITION = re.compile(r" in line-char [-\d]+ ")
 
 
 class Playback(NamedTuple):
     midi: bytes  # Empty if abc2midi wrote none, or gave up part of the way through.
     messages: tuple[str, ...]  # Each starts with "Error" or "Warning".
+
+    def complaints_beyond(self, other: "Playback") -> list[str]:
+        """The messages that another playback did not have, wherever in its text."""
+        known = {POSITION.sub("", message) for message in other.messages}
+        return [message for message in self.messages if POSITION.sub("", message) not in known]
 
 
 def play_abc(text: str, options: Sequence[str] = ()) -> Playback:

@@ -31,6 +31,8 @@ class Muon(torch.optim.AdamW):
     def __init__(self, network: nn.Module, rate: float, decay: float, dtype: torch.dtype) -> None:
         linear = {module.weight for module in network.modules() if isinstance(module, nn.Linear)}
         linear -= {module.weight for module in network.modules() if isinstance(module, nn.Embedding)}
+        cells = (module for module in network.modules() if isinstance(module, nn.RNNBase))
+        linear |= {weight for cell in cells for weight in cell.parameters() if weight.dim() > 1}
         others = [weight for weight in network.parameters() if weight not in linear]
         groups: list[dict[str, Any]] = [
             {"params": [weight for weight in network.parameters() if weight in linear]},

@@ -1,0 +1,6 @@
+#!/usr/bin/env bash
+# Set everything up, and run the tests. Arguments go to pytest.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scripts/setup.sh --dev
+.venv/bin/pytest --quiet --numprocesses auto --maxprocesses 4 "$@"

@@ -1,0 +1,113 @@
+import math
+from collections import Counter
+
+import numpy as np
+import pytest
+from toys import passage_of, random_tune
+
+from abccont.generation.constraints import Constraints
+from abccont.generation.continuer import Continuer, encode_pair
+from abccont.generation.options import Options
+from abccont.generation.rules import VoiceRule, make_rules
+from abccont.generation.search import Request, beam_search
+from abccont.model.folder import open_model
+from abccont.model.runtime import Model
+from abccont.score.tune import WHOLE
+from abccont.tokens.atoms import home_interval
+from abccont.tokens.context import Context
+
+OPENINGS = [
+    passage_of(random_tune(50, bars=8).splitlines()[-1]),
+    passage_of("G|c2e gec|", meter="6/8"),
+    passage_of("V:1\n[ce]4 [df]4-|\nV:2\nC2 D2 (3EFG A2|"),
+]
+
+
+def request_for(model, prompt, seed=None, ticks=None, bars=2):
+    blank = prompt[-1]._replace(voices=((),) * len(prompt[0].voices), ticks=ticks or prompt[-1].ticks)
+    interval = home_interval(prompt)
+    example = encode_pair(model, prompt, (blank,) * bars, interval, 8)
+    chance = None if seed is None else np.random.default_rng(seed)
+    return Request(example, make_rules(prompt, prompt, interval, Options(), True), chance)
+
+
+@pytest.fixture(scope="module")
+def model(tiny_model):
+    return Model(open_model(tiny_model))
+
+
+@pytest.fixture(scope="module")
+def torch_model(tiny_model):
+    return Model(open_model(tiny_model), "torch")
+
+
+def masked_odds(torch_model, request, tokens):
+    """Log-probabilities of the token after `tokens`, from a whole forward pass with no cache."""
+    import torch
+
+    context = Context([request.example], torch_model.vocabulary)
+    constraints = Constraints(torch_model.vocabulary, [request.rules], context)
+    for token in tokens:
+        constraints.advance(np.array([token]))
+        context.extend(np.array([[token]]))
+    mask = torch.tensor(constraints.mask()[0])
+    context.extend(np.array([[0]]))
+    logits = torch_model.runtime.network(*map(torch.tensor, (*context.prompts(), *context.all_steps())))
+    return logits[0, -1].masked_fill(~mask, -math.inf).log_softmax(0)
+
+
+@pytest.mark.parametrize("prompt", OPENINGS)
+def test_one_plain_beam_is_greedy_search(prompt, model, torch_model):
+    request = request_for(model, prompt)
+    greedy = []
+    while token := int(masked_odds(torch_model, request, greedy).argmax()):
+        greedy.append(token)
+    assert [beam.tokens for beam in beam_search(model, [request], 1, 1.0)[0]] == [greedy]
+
+
+@pytest.mark.parametrize("seed", [None, 3])
+def test_beams_differ_and_carry_the_score_of_their_own_tokens(seed, model, torch_model):
+    request = request_for(model, OPENINGS[1], seed)
+    (beams,) = beam_search(model, [request], 5, 1.0)
+    assert len({tuple(beam.tokens) for beam in beams}) == 5
+    for tokens, score in beams:
+        steps = (
+            masked_odds(torch_model, request, tokens[:index])[token] for index, token in enumerate(tokens)
+        )
+        assert float(sum(steps)) == pytest.approx(score, abs=1e-3)
+
+
+@pytest.mark.parametrize("seed", [None, 1])
+def test_the_two_runtimes_agree_and_a_batch_changes_nothing(seed, model, torch_model):
+    def search(searcher, prompts):
+        found = beam_search(
+            searcher, [request_for(model, prompt, seed, bars=8) for prompt in prompts], 4, 0.9
+        )
+        return [[beam.tokens for beam in beams] for beams in found]
+
+    alone = [search(model, [prompt])[0] for prompt in OPENINGS]
+    assert search(model, OPENINGS) == search(torch_model, OPENINGS) == alone
+
+
+def test_the_two_runtimes_give_the_same_bits(tiny_model):
+    pairs = [(prompt, prompt[-1:]) for prompt in OPENINGS[:2]]
+    assert Continuer(tiny_model).bits(pairs) == pytest.approx(
+        Continuer(tiny_model, "torch").bits(pairs), rel=1e-4
+    )
+
+
+def test_the_first_stochastic_beam_is_a_sample_from_the_model(model, torch_model):
+    requests = [request_for(model, OPENINGS[0], seed, WHOLE // 4, bars=1) for seed in range(600)]
+    counts = Counter(beams[0].tokens[0] for beams in beam_search(model, requests, 3, 1.0))
+    chances = masked_odds(torch_model, requests[0], []).exp()
+    for token in chances.argsort(descending=True)[:10].tolist():
+        expected = 600 * float(chances[token])
+        assert abs(counts[token] - expected) < 3.5 * math.sqrt(expected)
+
+
+def test_more_beams_than_there_are_ways_gives_each_way_once(model):
+    request = request_for(model, passage_of("C8|"), 0, WHOLE // 64, bars=1)
+    request = request._replace(rules=request.rules._replace(voices=(VoiceRule(67, 72, 1, frozenset()),)))
+    (beams,) = beam_search(model, [request], 64, 1.0)
+    assert len(beams) < 64
+    assert sum(math.exp(beam.log_probability) for beam in beams) == pytest.approx(1, abs=1e-4)
