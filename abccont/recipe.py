@@ -64,14 +64,16 @@ class TrainSettings(Section):
     cpu_minutes: float | None = Field(None, gt=0)
     batch_size: int = Field(32, ge=1)
     accumulation: int = Field(1, ge=1)
-    optimizer: Literal["adamw", "muon", "rmsprop", "adagrad", "sgd"] = "adamw"
-    learning_rate: float = Field(2e-3, gt=0)
+    optimizer: Literal["adamw", "muon", "rmsprop", "adagrad", "sgd"] = "muon"
+    learning_rate: float = Field(4e-3, gt=0)
     warmup_share: float = Field(0.04, ge=0, lt=1)
     weight_decay: float = Field(0.1, ge=0)
     max_gradient_norm: float = Field(1.0, ge=0)
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     max_target_tokens: int = Field(512, ge=1)
     short_prompt_share: float = Field(0.05, ge=0, le=1)
+    shifted_share: float = Field(0, ge=0, lt=1)
+    unlikelihood: float = Field(0, ge=0)
     checkpoint_steps: int = Field(250, ge=1)
     max_validation_pairs: int = Field(1000, ge=1)
     seed: int = Field(0, ge=0, lt=2**32)

@@ -52,7 +52,7 @@ def open_dataset(folder: Path) -> Prepared:
 
 
 def row_to_example(row: dict[str, Any]) -> Example:
-    return Example(*(row[name] for name in Example._fields))
+    return Example(**{name: row[name] for name in Example._fields if name in COLUMNS})
 
 
 def read_pairs(folder: Path, split: str) -> Iterator[tuple[Passage, Passage]]:

@@ -121,6 +121,20 @@ def passage_to_atoms(passage: Passage, interval: Interval, before: Measure | Non
     return texts
 
 
+@cache
+def _shift_table(steps: int) -> dict[int, str]:
+    return {
+        ord(character): _character(atom._replace(step=atom.step + steps))
+        for character, atom in CHARACTER_TO_ATOM.items()
+        if isinstance(atom, Pitch | Hold) and 0 <= atom.step + steps < STEPS
+    }
+
+
+def shift_atoms(atoms: str, steps: int) -> str:
+    """Move the notes along the staff, keeping their accidentals."""
+    return atoms.translate(_shift_table(steps))
+
+
 def split_words(atoms: str) -> Iterator[str]:
     """The words in a run of atoms with no spaces."""
     begin = 0

@@ -56,6 +56,7 @@ class Example(NamedTuple):
     stage: int
     contrast: int = Level.ANY  # With the prompt.
     register: int = Level.ANY  # Beside the prompt's.
+    is_shifted: bool = False  # Moved along the scale, into another mode, to give training more to learn from.
 
 
 def stage_after(bars: int) -> Stage:

@@ -32,6 +32,7 @@ TIME_FEATURES = {
     "stage": len(Stage),
     "contrast": len(Level),
     "register": len(Level),
+    "is_shifted": 2,
 }
 # An echo is an earlier moment that tends to predict this one: the previous note of the voice, the voice above,
 # and the same beat this many bars back.
@@ -86,7 +87,7 @@ def example_to_timeline(example: Example) -> Timeline:
         voice,
         voices - 1 - voice,
         np.full_like(time, np.count_nonzero(starts[len(example.prompt_spans) :] == 0) < WINDOW_BARS),
-        *(np.full_like(time, told) for told in (example.stage, example.contrast, example.register)),
+        *(np.full_like(time, told) for told in example[Example._fields.index("stage") :]),
     ]
     features = np.minimum(np.stack(columns, 1), np.array([*TIME_FEATURES.values()]) - 1)
 

@@ -7,7 +7,7 @@ import numpy as np
 from tokenizers import Tokenizer, models, pre_tokenizers
 
 from abccont.errors import ModelError, Place
-from abccont.tokens.atoms import ALPHABET, CHARACTER_TO_ATOM, Length, split_words
+from abccont.tokens.atoms import ALPHABET, CHARACTER_TO_ATOM, Length, shift_atoms, split_words
 
 PAD = 0
 PAD_TEXT = "<pad>"
@@ -50,6 +50,6 @@ class Vocabulary:
         """The atoms, with no spaces."""
         return "".join([self.texts[token] for token in tokens])
 
-    def translate(self, tokens: Iterable[int], source: "Vocabulary") -> list[int]:
-        """The same notes as `tokens` of another vocabulary."""
-        return self.encode(" ".join(split_words(source.decode(tokens))))
+    def translate(self, tokens: Iterable[int], source: "Vocabulary", steps: int = 0) -> list[int]:
+        """The notes of another vocabulary's `tokens`, moved by so many staff steps."""
+        return self.encode(" ".join(split_words(shift_atoms(source.decode(tokens), steps))))

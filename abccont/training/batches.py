@@ -16,6 +16,7 @@ from abccont.training.loss import IGNORED
 
 # How often training reveals a target's contrast, and its register. Most requests name neither.
 TOLD_SHARE = 0.35
+SHIFT_STEPS = (-3, -2, -1, 1, 2, 3)
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Collator:
     max_prompt_tokens: int
     max_target_tokens: int | None = None  # Longer targets teach only their start.
     short_prompt_share: float = 0
+    shifted_share: float = 0
     told_share: float = 0
 
     def __call__(self, rows: Sequence[dict[str, Any]]) -> dict[str, torch.Tensor]:
@@ -40,10 +42,12 @@ class Collator:
         example = row_to_example(row)
         # Drawn from the row and the epoch alone, so that batching, sharding and resuming change nothing.
         chance = random.Random(hash((row.get("draw", 0), *example.target)))
-        if self.vocabulary is not self.dataset_vocabulary:
+        steps = chance.choice(SHIFT_STEPS) if chance.random() < self.shifted_share else 0
+        if steps or self.vocabulary is not self.dataset_vocabulary:
             example = example._replace(
-                prompt=self.vocabulary.translate(example.prompt, self.dataset_vocabulary),
-                target=self.vocabulary.translate(example.target, self.dataset_vocabulary),
+                prompt=self.vocabulary.translate(example.prompt, self.dataset_vocabulary, steps),
+                target=self.vocabulary.translate(example.target, self.dataset_vocabulary, steps),
+                is_shifted=bool(steps),
             )
         contrast, register = (
             level if chance.random() < self.told_share else Level.ANY

@@ -16,7 +16,7 @@ from transformers import PrinterCallback, Trainer, TrainerCallback, TrainingArgu
 
 from abccont.errors import ConfigError
 from abccont.recipe import TrainSettings
-from abccont.training.loss import pair_losses, token_loss
+from abccont.training.loss import pair_losses, token_loss, unlikelihood
 from abccont.training.muon import Muon
 from abccont.training.sampling import Draws, LengthGroups
 
@@ -138,7 +138,12 @@ class JobTrainer(Trainer):
     def compute_loss(
         self, model: nn.Module, inputs: Any, return_outputs: bool = False, **arguments: Any
     ) -> Any:
+        labels = inputs["labels"]
         loss, logits = super().compute_loss(model, inputs, return_outputs=True, **arguments)
+        if self.settings.unlikelihood and model.training and "shown" in inputs:
+            # Scaled like the main loss, which the processes' gradients are averaged over.
+            scale = self.settings.unlikelihood * process_count() / arguments["num_items_in_batch"]
+            loss = loss + scale * unlikelihood(logits, labels, inputs["shown"])
         return (loss, {"logits": logits}) if return_outputs else loss
 
     def get_decay_parameter_names(self, model: nn.Module) -> list[str]:

@@ -25,7 +25,7 @@ def validation_rows(prepared: Prepared, most: int) -> list[Row]:
 
 
 def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> Job:
-    settings, vocabulary = recipe.model, prepared.vocabulary
+    settings, train, vocabulary = recipe.model, recipe.train, prepared.vocabulary
     trained_on = np.load(prepared.folder / TRAINED_ON_FILE)
     if start is None:
         network = Network(new_backbone(settings), vocabulary, settings.echoes)
@@ -51,7 +51,7 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
         network,
         rows,
         rows.data["length"].to_pylist(),
-        Collator(*whole, recipe.train.max_target_tokens, recipe.train.short_prompt_share, TOLD_SHARE),
+        Collator(*whole, train.max_target_tokens, train.short_prompt_share, train.shifted_share, TOLD_SHARE),
         validation_rows(prepared, recipe.train.max_validation_pairs),
         Collator(*whole),
         save,

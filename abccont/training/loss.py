@@ -2,6 +2,9 @@
 
 from torch import Tensor, nn
 
+from abccont.tokens.timeline import ECHO_BARS
+from abccont.tokens.vocabulary import PAD
+
 IGNORED = -100
 
 
@@ -20,3 +23,11 @@ def token_loss(logits: Tensor, labels: Tensor, num_items_in_batch: Tensor | None
     """
     count = (labels != IGNORED).sum() if num_items_in_batch is None else num_items_in_batch
     return pair_losses(logits, labels).sum() / count
+
+
+def unlikelihood(logits: Tensor, labels: Tensor, shown: Tensor) -> Tensor:
+    """The summed penalty on repeating an earlier bar's note where the real tune did not (Welleck and others, 2020)."""
+    echoes = shown[..., -len(ECHO_BARS) :]
+    unwanted = (echoes != labels[..., None]) & (echoes != PAD) & (labels[..., None] != IGNORED)
+    chances = logits.float().softmax(-1).gather(-1, echoes)
+    return -((1 - chances).clamp(min=1e-5).log() * unwanted).sum()
