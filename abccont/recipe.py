@@ -72,6 +72,7 @@ class TrainSettings(Section):
     precision: Literal["auto", "fp32", "bf16", "fp16"] = "auto"
     max_target_tokens: int = Field(512, ge=1)
     short_prompt_share: float = Field(0.05, ge=0, le=1)
+    source_balance: float = Field(0, ge=0, le=1)
     shifted_share: float = Field(0, ge=0, lt=1)
     unlikelihood: float = Field(0, ge=0)
     checkpoint_steps: int = Field(250, ge=1)

@@ -1,4 +1,5 @@
 import json
+import math
 import random
 import shutil
 import subprocess
@@ -11,7 +12,17 @@ import torch
 import transformers
 import yaml
 from safetensors.torch import load_file
-from toys import TINY, command_line, random_bars, random_book, refusal, run, tune_text, write_recipe
+from toys import (
+    TINY,
+    command_line,
+    random_bars,
+    random_book,
+    random_tune,
+    refusal,
+    run,
+    tune_text,
+    write_recipe,
+)
 
 import abccont
 from abccont.corpus.dataset import open_dataset, read_pairs
@@ -21,9 +32,10 @@ from abccont.notation.reader import parse_tune
 from abccont.recipe import read_recipe
 from abccont.score.passage import passage_to_sounds, tune_to_passage
 from abccont.score.tune import QUARTER
-from abccont.training.jobs import continuation_job
+from abccont.training.jobs import continuation_job, training_rows
+from abccont.training.loss import IGNORED, unlikelihood
 from abccont.training.muon import orthogonalise
-from abccont.training.sampling import LengthGroups
+from abccont.training.sampling import Draws, LengthGroups
 
 CONFIGS = Path(__file__).parents[1] / "configs"
 OPENING = tune_text("CDEF G4|" * 8)
@@ -47,7 +59,7 @@ def test_a_split_batch_gives_the_gradient_of_one_large_batch(processes, accumula
     recipe = write_recipe(tmp_path / "r.yaml", {"dropout": 0}, max_steps=1, **sizes, **PLAIN_STEP)
     transformers.set_seed(0)
     job = continuation_job(open_dataset(tiny_dataset), read_recipe(recipe), None)
-    batch = job.collate([job.rows[row] for row in list(LengthGroups(job.lengths, 16, 0))[:16]])
+    batch = job.collate([Draws(job.rows)[row] for row in list(LengthGroups(job.lengths, 16, 0))[:16]])
     labels = batch.pop("labels")
     torch.nn.functional.cross_entropy(job.network(**batch).transpose(1, 2), labels).backward()
     gradient = flat({name: weight.grad for name, weight in job.network.named_parameters()})
@@ -173,6 +185,22 @@ def test_train_overwrites_no_finished_run_and_no_other_folder(tiny_dataset, tiny
     for folder in (tmp_path, tiny_dataset, tiny_dataset.parent):
         with pytest.raises(OutputError):
             abccont.train(tiny_dataset, folder, overwrite=True)
+
+
+def test_balancing_repeats_the_pairs_of_a_small_source(tmp_path):
+    (tmp_path / "large.abc").write_text(random_book(40))
+    (tmp_path / "small.abc").write_text("\n".join(map(random_tune, range(50, 60))))
+    abccont.prepare([tmp_path / "large.abc", tmp_path / "small.abc"], tmp_path / "data")
+    for balance, share in ((0, 0.2), (1, 0.5)):
+        tunes = [row["tune"] for row in training_rows(open_dataset(tmp_path / "data"), balance)]
+        assert sum(tune >= 40 for tune in tunes) / len(tunes) == pytest.approx(share, abs=0.06)
+
+
+def test_unlikelihood_penalises_only_an_echo_that_the_real_tune_did_not_repeat():
+    logits = torch.tensor([[[0.1, 0.2, 0.3, 0.4]] * 3]).log()
+    shown = torch.tensor([[[1, 1, 1, 1, 3, 0, 0, 2]] * 3])
+    penalty = unlikelihood(logits, torch.tensor([[3, 1, IGNORED]]), shown)
+    assert float(penalty) == pytest.approx(-math.log(0.7) - math.log(0.6 * 0.7))
 
 
 def test_muon_keeps_the_directions_of_a_matrix_and_evens_out_their_sizes():

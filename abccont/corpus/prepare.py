@@ -13,7 +13,7 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from hashlib import blake2b
-from itertools import islice
+from itertools import groupby, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -43,6 +43,7 @@ BPE_SAMPLE_CHARACTERS = 20_000_000
 class Summary:
     tunes: dict[str, int]  # Kept, by split.
     pairs: dict[str, int]
+    tunes_by_source: list[int]  # In the order of tunes.csv.
     removed_tunes: dict[str, int]  # By reason.
     removed_pairs: dict[str, int]
     variant_groups: int
@@ -86,7 +87,7 @@ def _build(
     splits = assign_splits(shapes, groups, settings.validation_share, settings.test_share, settings.seed)
     trained_on = {mark for mark, split in zip(fingerprints, splits, strict=True) if split == "train"}
     np.save(out / TRAINED_ON_FILE, np.array(sorted(trained_on), np.uint64))
-    _write_tunes(spool, splits, groups, out)
+    by_source = _write_tunes(spool, splits, groups, out)
     vocabulary, trainer = train_bpe(
         _write_words(spool, splits), settings.vocabulary_size, settings.bpe_trainer
     )
@@ -96,7 +97,7 @@ def _build(
         removed["pair"]["same as an earlier pair"] = repeats
     tunes = {split: splits.count(split) for split in SPLITS}
     removals = dict(removed["tune"]), dict(removed["pair"])
-    return Summary(tunes, pairs, *removals, len(set(groups)), len(vocabulary), trainer), digest
+    return Summary(tunes, pairs, by_source, *removals, len(set(groups)), len(vocabulary), trainer), digest
 
 
 def _outcomes(sources: Sequence[str], settings: PrepareSettings) -> Iterator[tuple[str, CleanTune | Removal]]:
@@ -158,16 +159,19 @@ def _spooled(
             yield index, splits[index], json.loads(line)
 
 
-def _write_tunes(spool: Path, splits: Sequence[str], groups: Sequence[int], out: Path) -> None:
-    """List every kept tune, and copy the held-out ones into a book for each source."""
+def _write_tunes(spool: Path, splits: Sequence[str], groups: Sequence[int], out: Path) -> list[int]:
+    """List every kept tune, and copy the held-out ones into a book for each source. Returns the sources' sizes."""
+    sources = []
     with _table(out / "tunes.csv", "tune", "split", "group", "file", "line", "title") as add_tune:
         for index, split, tune in _spooled(spool, splits, "Listing"):
             add_tune(index, split, groups[index], *tune["place"][:2], tune["title"])
+            sources.append(tune["source"])
             if split != "train":
                 name = Path(tune["source"].removeprefix("music21:")).resolve().name.partition(".")[0]
                 (out / split).mkdir(exist_ok=True)
                 with (out / split / f"{name or 'tunes'}.abc").open("ab") as book:
                     book.write(text_to_bytes("\n".join(re.split(r"\r\n?|\n", tune["abc"].rstrip())) + "\n\n"))
+    return [len(list(run)) for _, run in groupby(sources)]
 
 
 def _write_words(spool: Path, splits: Sequence[str]) -> Path:

@@ -24,6 +24,18 @@ def validation_rows(prepared: Prepared, most: int) -> list[Row]:
     return sorted(picked, key=lambda row: row["length"])
 
 
+def training_rows(prepared: Prepared, balance: float) -> Any:
+    """The training pairs. With `balance`, those of a smaller source are repeated; at 1 all sources weigh alike."""
+    rows = prepared.splits["train"]
+    if not balance:
+        return rows
+    tunes, lengths = (rows.data[name].to_numpy() for name in ("tune", "length"))
+    sources = np.searchsorted(np.cumsum(prepared.manifest["tunes_by_source"]), tunes, "right")
+    tokens = np.bincount(sources, lengths)
+    repeats = np.rint((tokens.max() / tokens[sources]) ** balance).astype(int)
+    return rows.select(np.repeat(np.arange(len(rows)), repeats), keep_in_memory=True)
+
+
 def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> Job:
     settings, train, vocabulary = recipe.model, recipe.train, prepared.vocabulary
     trained_on = np.load(prepared.folder / TRAINED_ON_FILE)
@@ -46,11 +58,11 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
         return {"kind": "tokens", "echoes": network.echoes, "max_prompt_tokens": settings.max_prompt_tokens}
 
     whole = vocabulary, prepared.vocabulary, settings.max_prompt_tokens
-    rows = prepared.splits["train"]
+    rows = training_rows(prepared, train.source_balance)
     return Job(
         network,
         rows,
-        rows.data["length"].to_pylist(),
+        rows.with_format("numpy")["length"][:],
         Collator(*whole, train.max_target_tokens, train.short_prompt_share, train.shifted_share, TOLD_SHARE),
         validation_rows(prepared, recipe.train.max_validation_pairs),
         Collator(*whole),

@@ -10,7 +10,7 @@ STEPS_SORTED_TOGETHER = 50
 
 
 class Draws(Dataset[dict[str, Any]]):
-    """Rows by an index that also carries the epoch, which each row gets as `draw` to seed its augmentation."""
+    """Rows by an index that also carries the epoch, and that seeds their augmentation as `draw`."""
 
     def __init__(self, rows: Sequence[dict[str, Any]]) -> None:
         self.rows = rows
@@ -19,8 +19,7 @@ class Draws(Dataset[dict[str, Any]]):
         return len(self.rows)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        draw, row = divmod(index, len(self.rows))
-        return {**self.rows[row], "draw": draw}
+        return {**self.rows[index % len(self.rows)], "draw": index}
 
 
 class LengthGroups(Sampler[int]):
