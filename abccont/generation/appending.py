@@ -7,7 +7,7 @@ from string import ascii_uppercase
 
 from abccont.errors import OpeningError
 from abccont.generation.habits import Habits, find_habits
-from abccont.generation.hornpipes import allows_broken_rhythm, shield_tuplets, swung_ticks
+from abccont.generation.hornpipes import allows_broken_rhythm, shield_from_swing, swung_ticks
 from abccont.generation.opening import Opening
 from abccont.notation.bar_writer import write_bar
 from abccont.score.passage import Passage, clef_interval, transpose_notes
@@ -43,11 +43,8 @@ def _butt(closing: str, bar: str) -> str:
 def _name_new_part(opening: Opening) -> tuple[str, str]:
     """The text with any new part added to its P: order, and the label that must be written for it."""
     reading, text = opening.reading, opening.text
-    order, span, waiting = (
-        reading.tune.part_order,
-        reading.layout.part_order,
-        reading.layout.voices[0].part[:1],
-    )
+    order, span = reading.tune.part_order, reading.layout.part_order
+    waiting = reading.layout.voices[0].part[:1]
     labels = [bar.part[0] for bar in reading.tune.voices[0].bars if bar.part] + list(waiting)
     closes_old_repeat = opening.join.closes_repeat and not opening.join.opens_repeat
     if not span or not labels or order.find(labels[-1]) == len(order) - 1:
@@ -95,10 +92,11 @@ def _write_bars(opening: Opening, continuation: Passage, index: int, habits: Hab
     doubtful = {step % 7: NO_SUCH_ALTER for step, _ in layout.spelling.carried}
     bar_key = key._replace(accidentals=tuple((dict(key.accidentals) | doubtful).items()))
     previous, swung = last.notes[-1], swung_ticks(opening.reading, opening.meter)
+    style = replace(style, inner_lengths=True) if swung else style  # abc2midi would swing [CE]2.
     join = opening.join
     start = last.ticks if join.lead_in and not join.is_pickup and not last.line else 0
     for measure in continuation:
-        notes = shield_tuplets(transpose_notes(measure.voices[index], to_written), swung)
+        notes = shield_from_swing(transpose_notes(measure.voices[index], to_written), previous, start, swung)
         own_style = (
             style if allows_broken_rhythm(notes, start, swung) else replace(style, broken_rhythm=False)
         )

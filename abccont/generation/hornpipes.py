@@ -31,14 +31,21 @@ def allows_broken_rhythm(notes: tuple[Note, ...], start: int, swung: int) -> boo
     )
 
 
-def shield_tuplets(notes: tuple[Note, ...], swung: int) -> tuple[Note, ...]:
-    """The same sounds. Where abc2midi would lose count, each note it might swing is two tied halves."""
-    if not swung or not _loses_count(notes, swung):
+def shield_from_swing(notes: tuple[Note, ...], previous: Note, start: int, swung: int) -> tuple[Note, ...]:
+    """The same sounds, with each note that abc2midi might swing by mistake written as two tied halves."""
+    if not swung:
         return notes
+    is_lost = _loses_count(notes, swung)
     written: list[Note] = []
+    struck = previous  # It compares a note with the last one struck, even across rests.
     for note in notes:
-        half = note._replace(ticks=swung // 2)
-        written += (half._replace(ties=note.pitches), half) if note.ticks == swung else (note,)
+        after_chord = len(previous.pitches) > 1 and previous.ticks != swung
+        after_tuplet = not previous.pitches and struck.ticks % (swung // 8)
+        if note.ticks == swung and (is_lost or (start % (2 * swung) and (after_chord or after_tuplet))):
+            written += Note(note.pitches, swung // 2, note.pitches), note._replace(ticks=swung // 2)
+        else:
+            written.append(note)
+        previous, struck, start = note, note if note.pitches else struck, start + note.ticks
     return tuple(written)
 
 

@@ -17,6 +17,7 @@ from abccont.score.tune import Clef, Marks, Meter, Tune
 
 MAX_FLAWS = 1_000  # Those kept for one tune, besides the first grave one.
 USUAL_SYMBOLS = "~.HJLMOPRSTuv"
+TYPOGRAPHY = dict(zip("\u201c\u201d\u201e\u2018\u2019\u00b4\u2013\u2014\uff5c", "\"\"\"'''--|", strict=True))
 CREDIT_FIELDS = "ABCDFGHNORSZ"
 REACH = re.compile(r"propagate-accidentals\s+(not|octave|pitch)|MIDI[\s=]+nobarlines")
 MIDI_TRANSPOSE = re.compile(r"MIDI[\s=]+(r?)transpose\s+([+-]?[0-9]+)")
@@ -246,6 +247,10 @@ class TuneReader:
                 raise NotationError("this [ is never closed; add the ] that ends the chord or field")
             elif token in '"{':
                 self.report(Flaw(offset, f"this {token} is never closed; close it on the same line", True))
+            elif token in TYPOGRAPHY:
+                self.report(
+                    Flaw(offset, f"{token} is a word processor's sign; type {TYPOGRAPHY[token]}", True)
+                )
             elif token != "!":  # Old files break their lines with it.
                 shown = token if token.isprintable() else ascii(token)
                 self.report(Flaw(offset, f"{shown} means nothing here; remove it"))

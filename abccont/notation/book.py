@@ -12,8 +12,8 @@ from abccont.notation.lines import FIELD, LINE, is_music
 
 AT_LINE_START = r"(?<![^\r\n])"
 NUMBER_LINE = r"[ \t\ufeff]*X *:"
-BREAK = re.compile(rf"(?:\r\n?+|\n)(?=[ \t\f\xa0]*+(?:[\r\n]|\Z)|{NUMBER_LINE})")
-BLANKS = re.compile(r"(?:[ \t\f\xa0]*+(?:[\r\n]|\Z))*+\ufeff?")
+BREAK = re.compile(rf"(?:\r(?!\n)|\n)(?=[ \t\f\xa0]*(?:[\r\n]|\Z)|{NUMBER_LINE})")
+BLANKS = re.compile(r"(?:[ \t\f\xa0\r\n]*[\r\n])?\ufeff?")
 NUMBER = re.compile(NUMBER_LINE)
 KEY_LINE = re.compile(rf"{AT_LINE_START}[ \t]*K *:")
 TITLE_LINE = re.compile(rf"{AT_LINE_START}[ \t]*T *:")

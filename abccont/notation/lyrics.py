@@ -12,7 +12,10 @@ SYLLABLE = re.compile(r"(?:\\.|[^\s\\|*_-])+-?|[|*_-]")
 def align_syllables(
     words: str, notes: Sequence[Note], first: int, bar_starts: Sequence[int]
 ) -> Iterator[tuple[int, re.Match[str]]]:
-    """Each syllable with the index of its note, from `first` on. One left over gets `len(notes)`."""
+    """Each syllable with the index of its note, from `first` on. One left over gets `len(notes)`.
+
+    A bar sign comes with the note that it skips to.
+    """
     index, has_begun = first, False
     for syllable in SYLLABLE.finditer(words):
         if syllable[0] == "|":
@@ -20,6 +23,7 @@ def align_syllables(
             bar = bisect_left(bar_starts, index + (not has_begun and index > first))
             index = bar_starts[bar] if bar < len(bar_starts) else len(notes)
             has_begun = False
+            yield index, syllable
             continue
         while index < len(notes) and not notes[index].pitches:
             index += 1

@@ -263,12 +263,17 @@ class VoiceBuilder:
             first, self.verse = self.line_first_note, self.verse + 1
             check_limit(self.verse + 1, limits.MAX_VERSES, "verses under one line", "use W: lines")
         else:
-            first, self.verse = self.line_first_note, 0
-            if sum(index == len(notes) for index, _ in align_syllables(words, notes, first, starts)) > 2:
+            first = self.line_first_note = max(self.line_first_note, self.verse_notes)
+            self.verse = 0
+            aligned = align_syllables(words, notes, first, starts)
+            if sum(index == len(notes) and syllable[0] != "|" for index, syllable in aligned) > 2:
                 first = self.line_first_note = self.verse_notes
         self.verse_notes, self.line_continues = len(notes), False
         self.lyrics.append(LyricLine(Span(offset, offset + len(words)), first))
         for index, syllable in align_syllables(words, notes, first, starts):
+            self.first_unsung = min(index + (syllable[0] != "|"), len(notes))
+            if syllable[0] == "|":
+                continue
             if index == len(notes):
                 self.report(
                     Flaw(
@@ -276,7 +281,6 @@ class VoiceBuilder:
                     )
                 )
                 break
-            self.first_unsung = index + 1
             if syllable[0] != "*":
                 pitches, ticks, ties, marks = notes[index]
                 marks = marks or NO_MARKS
