@@ -1,8 +1,10 @@
 """The `Trainer` set-up. It fits any network that maps a batch to logits, and leaves it with its best weights."""
 
+import ctypes
 import json
 import math
 import os
+import platform
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -26,6 +28,7 @@ Collate = Callable[[Sequence[Row]], dict[str, torch.Tensor]]
 METRIC = "eval_bits_per_note"
 LOG_STEPS = 25
 ENDLESS_STEPS = 10**8
+M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # From malloc.h.
 STATE_FILE = "trainer_state.json"  # The last file of a checkpoint to be written.
 
 
@@ -52,6 +55,14 @@ def choose_precision() -> str:
         return "bf16" if torch.cuda.is_bf16_supported(including_emulation=False) else "fp16"
     abilities: dict[str, bool] = getattr(torch.cpu, "get_capabilities", dict)()
     return "bf16" if abilities.get("avx512_bf16") or abilities.get("amx_bf16") else "fp32"
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from handing each large tensor back to the system, which took a third of a long batch's time."""
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
 
 
 def latest_checkpoint(folder: Path) -> Path | None:
@@ -217,6 +228,7 @@ def _arguments(settings: TrainSettings, folder: Path, endless: bool) -> Training
 
 def fit(job: Job, settings: TrainSettings, folder: Path) -> list[dict[str, float]]:
     """Train from the last checkpoint in `folder`, if there is one. Returns the log."""
+    keep_freed_memory()
     checkpoint = latest_checkpoint(folder)
     trainer = JobTrainer(job, settings, folder, Clock(settings, checkpoint))
     if checkpoint and trainer.is_world_process_zero():
