@@ -25,15 +25,34 @@ def continue_tunes(texts: Iterable[str], *, model: PathLike | None = None, **opt
     """`continue_tune` for many texts, in batches."""
     from abccont.generation.books import splice
 
-    return [splice(text, outcomes) for text, outcomes in _continue(texts, model, options)]
+    only_new = options.get("only_new", False)
+    return [splice(text, outcomes, only_new) for text, outcomes in _continue(texts, model, options)]
 
 
-def suggest(abc: str, count: int = 5, *, model: PathLike | None = None, **options: Any) -> list[str]:
-    """Different finished versions of one tune, best first."""
+def suggest(
+    abc: str,
+    count: int = 5,
+    *,
+    model: PathLike | None = None,
+    page: PathLike | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> list[str]:
+    """Different finished versions of one tune, best first. With `page`, they are also shown in that HTML file."""
+    from abccont.generation.page import Page
+    from abccont.generation.versions import standalone
+
+    shown = Page(Path(page), overwrite) if page else None
     ((_, outcomes),) = _continue([abc], model, {"count": count, **options})
     if len(outcomes) > 1:
         raise OpeningError(f"the text has {len(outcomes)} tunes; pass one, or use continue_tune")
-    return list(outcomes[0].versions)
+    versions = outcomes[0].versions
+    if shown:
+        shown.add(versions)
+        shown.write()
+    if options.get("only_new"):
+        return [version.only_new() for version in versions]
+    return [standalone(version.text, version.source) for version in versions]
 
 
 def _continue(

@@ -19,11 +19,20 @@ def command(
         str | None, _option("Output", "A file or folder.", "-o", "--output", metavar="OUT")
     ] = None,
     midi: Annotated[bool, _option("Output", "Write MIDI beside each result.", "--midi")] = False,
+    only_new: Annotated[
+        bool, _option("Output", "Write the new bars alone, as a tune.", "--only-new")
+    ] = False,
+    page: Annotated[
+        Path | None, _option("Output", "Show the versions on an HTML page.", metavar="FILE")
+    ] = None,
     overwrite: Annotated[bool, _option("Output", "Replace files that exist.", "--overwrite")] = False,
     bars: Annotated[int, _option("Music", "How many bars to add.")] = 8,
     count: Annotated[int, _option("Music", "How many versions to write, best first.", "-n", "--count")] = 1,
     seed: Annotated[int, _option("Music", "Another seed gives other music.")] = 0,
     cut: Annotated[int | None, _option("Music", "First keep only this many bars of each tune.")] = None,
+    redo: Annotated[
+        str | None, _option("Music", "Rewrite these bars, and add none.", metavar="11-12")
+    ] = None,
     ending: Annotated[
         str | None, _option("Music", "End on the tonic, or off it.", metavar="tonic|open")
     ] = None,
@@ -40,6 +49,9 @@ def command(
     search: Annotated[str | None, _option("Search", "The kind of beams.", metavar="stochastic|plain")] = None,
     beams: Annotated[int | None, _option("Search", "How many beams to keep.")] = None,
     temperature: Annotated[float | None, _option("Search", "Higher is bolder.")] = None,
+    allow_reproductions: Annotated[
+        bool, _option("Search", "Accept bars that repeat a training tune.", "--allow-reproductions")
+    ] = False,
     runtime: Annotated[
         str | None, _option("Search", "torch uses a GPU, if any.", metavar="onnx|torch")
     ] = None,
@@ -52,15 +64,33 @@ def command(
     from abccont.generation.options import Options
 
     options = Options(
-        bars, count, seed, cut, ending, pitch_range, contrast, register, search, beams, temperature
+        bars=bars,
+        count=count,
+        seed=seed,
+        cut=cut,
+        ending=ending,
+        range=pitch_range,
+        contrast=contrast,
+        register=register,
+        search=search,
+        beams=beams,
+        temperature=temperature,
+        redo=redo,
+        only_new=only_new,
+        allow_reproductions=allow_reproductions,
     )
-    destination = Destination(None if output == "-" else output, midi, shard, manifest, overwrite)
+    destination = Destination(None if output == "-" else output, midi, shard, manifest, overwrite, page)
     tally = generate_files(inputs, Continuer(model, runtime), options, destination, report)
+    for notice in tally.notices:
+        report(notice)
     if tally.kept:
         print(
             f"Kept {tally.kept} files that were there already; --overwrite writes them anew", file=sys.stderr
         )
     if tally.continued + tally.failed > 1:
-        print(f"Continued {tally.continued} tunes, and {tally.failed} failed", file=sys.stderr)
+        print(
+            f"{'Redid' if redo else 'Continued'} {tally.continued} tunes, and {tally.failed} failed",
+            file=sys.stderr,
+        )
     if tally.failed:
         raise typer.Exit(1)

@@ -1,21 +1,20 @@
 """Continuing every tune of some files. All text around the tunes, and any tune that fails, stays as it was."""
 
-import re
 from collections.abc import Iterator, Sequence
 from itertools import count
 from typing import NamedTuple
 
-from abccont.errors import AbccontError
+from abccont.errors import AbccontError, NotationError, OpeningError
 from abccont.generation.appending import append_continuation
 from abccont.generation.batching import POOL_SIZE
 from abccont.generation.continuer import Continuer
 from abccont.generation.opening import Opening, read_opening
 from abccont.generation.options import Options
+from abccont.generation.redo import redo_tune
+from abccont.generation.versions import REFERENCE_NUMBER, Version
 from abccont.notation.reader import Reading, Unreadable, read_book
 from abccont.notation.reading import LINE_END
 from abccont.score.passage import Passage
-
-REFERENCE_NUMBER = re.compile(r"(?<![^\r\n])([ \t]*X *:[ \t]*)([0-9]{0,9})")
 
 
 class Book(NamedTuple):
@@ -29,10 +28,10 @@ class Outcome(NamedTuple):
     book: int  # Its index.
     start: int  # The tune's span in the book's text.
     end: int
+    line: int = 0
     error: AbccontError | None = None
-    opening: Opening | None = None
-    continuations: Sequence[Passage] = ()
-    versions: Sequence[str] = ()  # The finished tune, once for each continuation.
+    opening: Opening | None = None  # If it is to be continued.
+    versions: Sequence[Version] = ()  # Best first.
 
 
 def continue_books(continuer: Continuer, books: Sequence[Book], options: Options) -> Iterator[Outcome]:
@@ -40,20 +39,22 @@ def continue_books(continuer: Continuer, books: Sequence[Book], options: Options
     pool: list[Outcome] = []
     for index, book in enumerate(books):
         for reading in read_book(book.text, book.name):
-            pool.append(_open(index, reading, options))
-            if len(pool) == POOL_SIZE:
+            pool.append(_open(continuer, index, reading, options))
+            if len(pool) == POOL_SIZE or options.redo_bars:
                 yield from _continue(continuer, pool, options)
                 pool = []
     yield from _continue(continuer, pool, options)
 
 
-def _open(book: int, reading: Reading | Unreadable, options: Options) -> Outcome:
-    outcome = Outcome(book, reading.start, reading.end)
+def _open(continuer: Continuer, book: int, reading: Reading | Unreadable, options: Options) -> Outcome:
+    outcome = Outcome(book, reading.start, reading.end, reading.place.line)
     if isinstance(reading, Unreadable):
         return outcome._replace(error=reading.error)
     try:
+        if options.redo_bars:
+            return outcome._replace(versions=redo_tune(continuer, reading, options.redo_bars, options))
         return outcome._replace(opening=read_opening(reading, options.cut))
-    except AbccontError as error:
+    except (NotationError, OpeningError) as error:
         return outcome._replace(error=error)
 
 
@@ -64,24 +65,40 @@ def _continue(continuer: Continuer, pool: list[Outcome], options: Options) -> It
             try:
                 if isinstance(result := next(results), AbccontError):
                     raise result
-                versions = [append_continuation(outcome.opening, passage) for passage in result]
-                outcome = outcome._replace(continuations=result, versions=versions)
+                outcome = outcome._replace(
+                    versions=[_append(continuer, outcome.opening, new) for new in result]
+                )
             except AbccontError as error:
                 outcome = outcome._replace(error=error)
         yield outcome
 
 
-def splice(text: str, outcomes: Sequence[Outcome]) -> str:
-    """A book with its tunes finished. Further versions of a tune follow it, under unused X: numbers."""
+def _append(continuer: Continuer, opening: Opening, bars: Passage) -> Version:
+    given, join = opening.passage, opening.join
+    repeats = join.closes_repeat and join.lead_in == join.shortfall
+    text, model = append_continuation(opening, bars), continuer.model_for(given)
+    return Version(text, opening.reading, bars, given, len(given), model, repeats)
+
+
+def splice(text: str, outcomes: Sequence[Outcome], only_new: bool = False) -> str:
+    """A book with its tunes finished, or of their new bars alone.
+
+    Further versions of a tune follow it, under unused X: numbers.
+    """
     taken = {int(number or 1) for _, number in REFERENCE_NUMBER.findall(text)} | {1}
     numbers = (number for number in count(1) if number not in taken)
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for outcome in outcomes:
         if outcome.versions:
-            first, *others = outcome.versions
-            parts += [text[done : outcome.start], first]
-            for version in others:
-                blank_line = LINE_END.findall(version)[-1]
-                parts.append(blank_line + REFERENCE_NUMBER.sub(rf"\g<1>{next(numbers)}", version, count=1))
+            first, *others = (
+                version.only_new() if only_new else version.text for version in outcome.versions
+            )
+            parts += ["\n" * bool(parts) if only_new else text[done : outcome.start], first]
+            for other in others:
+                newline = LINE_END.findall(other)[-1]
+                parts.append(newline * (1 if parts[-1].endswith(newline) else 2))
+                numbered = other if REFERENCE_NUMBER.search(other) else f"X:{newline}{other}"
+                parts.append(REFERENCE_NUMBER.sub(rf"\g<1>{next(numbers)}", numbered, count=1))
             done = outcome.end
-    return "".join([*parts, text[done:]])
+    return "".join([*parts, "" if only_new else text[done:]])

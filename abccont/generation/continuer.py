@@ -15,6 +15,7 @@ from abccont.generation.appending import append_continuation
 from abccont.generation.batching import POOL_SIZE, in_batches
 from abccont.generation.opening import Opening, plan_continuation
 from abccont.generation.options import CONTRASTS, REGISTERS, RUNTIMES, Options, Search, choose_search
+from abccont.generation.originality import only_reproductions, reproduction_test, searches_to_try
 from abccont.generation.ranking import Candidate, rank
 from abccont.generation.rules import make_rules
 from abccont.generation.search import Request, beam_search
@@ -43,9 +44,14 @@ class Draft:
     opening: Opening
     model: Model
     options: Options
-    search: Search
+    searches: list[Search]
     waiting: list[Passage]  # The plans of the stretches still to write.
     written: Passage = ()
+    retries: int = 0  # Of the next stretch, because it reproduced training tunes.
+
+    @property
+    def search(self) -> Search:
+        return self.searches[self.retries]
 
 
 def encode_pair(
@@ -62,6 +68,12 @@ def encode_pair(
         stage_after(bars_before),
     )
     return shorten_prompt(example, vocabulary, model.max_prompt_tokens)
+
+
+def random_stream(search: Search, example: Example, seed: int, *salt: int) -> np.random.Generator | None:
+    """Seeded by the music, so that a tune's name and its place in a batch do not matter."""
+    music = int.from_bytes(blake2b(repr(example.prompt).encode(), digest_size=8).digest())
+    return np.random.default_rng([seed, music, *salt]) if search.is_stochastic else None
 
 
 def split_plan(plan: Passage) -> list[Passage]:
@@ -125,9 +137,8 @@ class Continuer:
             try:
                 model = self.model_for(opening.passage)
                 plans = split_plan(plan_continuation(opening, options.bars))
-                drafts.append(
-                    (index, Draft(opening, model, options, choose_search(options, model.folder), plans))
-                )
+                searches = searches_to_try(choose_search(options, model.folder))
+                drafts.append((index, Draft(opening, model, options, searches, plans)))
             except OpeningError as error:
                 results[index] = error
         while drafts:
@@ -138,11 +149,17 @@ class Continuer:
                 except OpeningError as error:
                     results[index] = OpeningError(error.message, draft.opening.place)
             drafts = []
-            found = in_batches(ready, lambda item: item[1].model, _tokens_in_search, _search)
+            found = in_batches(
+                ready, lambda item: (item[1].model, item[1].search), _tokens_in_search, _search
+            )
             for (index, draft, _), candidates in zip(ready, found, strict=True):
+                if not candidates and draft.retries + 1 < len(draft.searches):
+                    drafts.append((index, replace(draft, retries=draft.retries + 1)))
+                elif not candidates:
+                    results[index] = only_reproductions(draft.opening.place)
                 for candidate in candidates:
                     longer = replace(
-                        draft, waiting=draft.waiting[1:], written=draft.written + candidate.passage
+                        draft, waiting=draft.waiting[1:], written=draft.written + candidate.passage, retries=0
                     )
                     if longer.waiting:
                         drafts.append((index, longer))
@@ -162,9 +179,7 @@ def _next_stretch(draft: Draft) -> Stretch:
             contrast=CONTRASTS.get(options.contrast or "", Level.ANY),
             register=REGISTERS.get(options.register or "", Level.ANY),
         )
-    # Seeded by the music, so that a tune's name and its place in a batch do not matter.
-    music = int.from_bytes(blake2b(repr(example.prompt).encode(), digest_size=8).digest())
-    chance = np.random.default_rng([options.seed, music, len(so_far)]) if draft.search.is_stochastic else None
+    chance = random_stream(draft.search, example, options.seed, len(so_far), draft.retries)
     return Stretch(Request(example, rules, chance), prompt, plan, interval)
 
 
@@ -182,4 +197,7 @@ def _search(batch: list[tuple[int, Draft, Stretch]]) -> Iterator[list[Candidate]
             Candidate(atoms_to_passage(model.vocabulary.decode(tokens), plan, interval, prompt[-1]), score)
             for tokens, score in beams
         ]
-        yield rank(prompt, candidates, 1 if draft.written else draft.options.count)
+        count = 1 if draft.written else draft.options.count
+        reproduces = reproduction_test(model, draft.opening.passage + draft.written, draft.options)
+        best = rank(prompt, candidates, count, reproduces)
+        yield best if len(best) == min(count, len(candidates)) else []  # Too few are new, so search again.

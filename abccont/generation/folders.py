@@ -16,6 +16,9 @@ from abccont.generation.batching import POOL_SIZE
 from abccont.generation.books import Book, Outcome, continue_books, splice
 from abccont.generation.continuer import Continuer
 from abccont.generation.options import Options
+from abccont.generation.page import Page
+from abccont.generation.versions import standalone
+from abccont.model.tune_index import INDEX_FILE
 from abccont.notation.converting import plan_outputs
 from abccont.notation.sources import Source, find_sources, source_to_abc
 from abccont.progress import track
@@ -34,6 +37,7 @@ class Destination:
     shard: str | None = None  # "I/N"
     manifest: Path | None = None
     overwrite: bool = False
+    page: Path | None = None
 
 
 class Task(NamedTuple):
@@ -45,6 +49,7 @@ class Tally(NamedTuple):
     continued: int  # Tunes.
     failed: int
     kept: int  # Files that an earlier run had finished.
+    notices: Sequence[str] = ()
 
 
 def generate_files(
@@ -56,7 +61,9 @@ def generate_files(
 ) -> Tally:
     """Continue every tune in the inputs. Each failure goes to `report`, and costs nothing else."""
     tasks, kept = _plan(inputs, destination)
+    page = destination.page and Page(destination.page, destination.overwrite)
     continued = failed = 0
+    unchecked: set[Path] = set()
     with ExitStack() as stack:
         if destination.manifest:
             _start_manifest(destination.manifest, kept, destination.overwrite)
@@ -65,14 +72,31 @@ def generate_files(
             errors = [outcome.error for outcome in outcomes if outcome.error]
             done = len(outcomes) - len(errors)
             if done:
-                errors += _deliver(task, text, outcomes, destination, follows=continued > 0)
+                errors += _deliver(task, text, outcomes, destination, options, follows=continued > 0)
+            finished = [outcome for outcome in outcomes if outcome.versions]
+            for outcome in finished:
+                if page:
+                    page.add(outcome.versions)
+                if (model := outcome.versions[0].model).tune_index is None:
+                    unchecked.add(model.folder.path)
             for error in errors:
                 report(error)
             continued, failed = continued + done, failed + len(errors)
             if destination.manifest:
                 status = "failed" if not done else "partial" if errors else "done"
-                manifest.write(_entry(task, status, tunes=done, errors=[*map(str, errors)]))
-    return Tally(continued, failed, len(kept))
+                nearest = [entry for outcome in finished for entry in _nearest_tunes(outcome)]
+                manifest.write(_entry(task, status, tunes=done, errors=[*map(str, errors)], nearest=nearest))
+    notices = [f"{path} has no {INDEX_FILE}, so originality was not checked" for path in sorted(unchecked)]
+    if page and continued:
+        page.write()
+        notices += filter(None, [page.notice])
+    return Tally(continued, failed, len(kept), notices)
+
+
+def _nearest_tunes(outcome: Outcome) -> Iterator[dict[str, Any]]:
+    for rank, version in enumerate(outcome.versions, 1):
+        if likeness := version.likeness:
+            yield {"line": outcome.line, "rank": rank, **likeness._asdict()}
 
 
 def _plan(inputs: Sequence[str], destination: Destination) -> tuple[list[Task], list[Task]]:
@@ -81,6 +105,11 @@ def _plan(inputs: Sequence[str], destination: Destination) -> tuple[list[Task], 
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise ConfigError(f"shard cannot be '{destination.shard}'; write I/N with I from 1 to N, such as 1/4")
     shard = slice(int(match[1]) - 1, None, int(match[2]))
+    named = [
+        Path(path).resolve() for path in (destination.output, destination.manifest, destination.page) if path
+    ]
+    if len(set(named)) < len(named):
+        raise ConfigError("the output, the manifest and the page need different names")
     if destination.midi:
         if not destination.output:
             raise ConfigError("--midi writes beside the result; name that with -o")
@@ -118,7 +147,7 @@ def _results(
             pool.append((task, Book(task.source.name, source_to_abc(task.source))))
             characters += len(pool[-1][1].text)
         except AbccontError as error:
-            yield task, "", [Outcome(0, 0, 0, error)]
+            yield task, "", [Outcome(0, 0, 0, error=error)]
         if len(pool) == POOL_SIZE or characters > POOL_CHARACTERS or number == len(tasks):
             outcomes = continue_books(continuer, [book for _, book in pool], options)
             if len(tasks) == 1:
@@ -129,17 +158,21 @@ def _results(
 
 
 def _deliver(
-    task: Task, text: str, outcomes: list[Outcome], destination: Destination, follows: bool
+    task: Task, text: str, outcomes: list[Outcome], destination: Destination, options: Options, follows: bool
 ) -> list[AbccontError]:
     """Write one file's result, and return what went wrong."""
-    book = splice(text, outcomes)
+    book = splice(text, outcomes, options.only_new)
     if task.path is None:
         sys.stdout.buffer.write(text_to_bytes("\n" * follows + book))
         sys.stdout.buffer.flush()
         return []
     errors = []
     if destination.midi:  # First, because a resumed run takes the ABC file to mean that all is done.
-        versions = [version for outcome in outcomes for version in outcome.versions]
+        versions = [
+            version.only_new() if options.only_new else standalone(version.text, version.source)
+            for outcome in outcomes
+            for version in outcome.versions
+        ]
         for version, path in zip(
             versions, numbered_paths(task.path.with_suffix(".mid"), len(versions)), strict=True
         ):

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -25,6 +26,7 @@ REGISTERS = {"lower": Level.LOW, "same": Level.MIDDLE, "higher": Level.HIGH}
 # The fiddle in first position, a D whistle as its music is written, and a comfortable voice.
 INSTRUMENTS = {"fiddle": "G3:B5", "whistle": "D4:B5", "flute": "C4:D6", "voice": "A3:E5"}
 NOTE_NAME = re.compile(r"\s*([A-Ga-g])([#b]?)(\d)\s*")
+BAR_SPAN = re.compile(r"\s*([0-9]{1,9})\s*(?:[-\u2013]\s*([0-9]{1,9})\s*)?")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,9 @@ class Options:
     search: str | None = None
     beams: int | None = None
     temperature: float | None = None
+    redo: str | int | None = None  # A bar, or "11-12".
+    only_new: bool = False
+    allow_reproductions: bool = False
 
     def __post_init__(self) -> None:
         bounds = {
@@ -62,6 +67,20 @@ class Options:
                 raise ConfigError(f"{name} cannot be '{getattr(self, name)}'; choose {' or '.join(known)}")
         if self.midi_range and self.midi_range[0] > self.midi_range[1]:
             raise ConfigError(f"range {self.range} runs downwards; put the lower note first")
+        if self.redo_bars and (self.cut or self.bars != Options.bars):
+            raise ConfigError("redo keeps the length of a tune; leave out cut and bars")
+
+    @cached_property
+    def redo_bars(self) -> Sequence[int] | None:
+        if self.redo is None:
+            return None
+        match = BAR_SPAN.fullmatch(str(self.redo))
+        bars = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
+        if not bars or not bars.start or len(bars) > MAX_BARS:
+            raise ConfigError(
+                f"redo cannot be '{self.redo}'; write one bar, such as 11, or up to {MAX_BARS}, such as 11-12"
+            )
+        return bars
 
     @cached_property
     def midi_range(self) -> tuple[int, int] | None:

@@ -26,6 +26,9 @@ class Request(NamedTuple):
     example: Example
     rules: Rules
     chance: np.random.Generator | None  # None asks for plain beams.
+    # For part of a target: the whole measures that it must start with, and how many measures it is to reach.
+    prefix: Sequence[int] = ()  # Equally long throughout a batch. The rules hold from where it ends.
+    measures: int | None = None
 
 
 class Beam(NamedTuple):
@@ -38,6 +41,11 @@ def beam_search(
 ) -> list[list[Beam]]:
     """Up to `beams` different targets for each request, in the search's order of merit."""
     context = Context([request.example for request in requests], model.vocabulary)
+    for origin, request in zip(context.origins, requests, strict=True):
+        if request.measures is not None:  # A row has finished when no time is left.
+            example = request.example
+            spans = example.prompt_spans + example.target_spans[: request.measures]
+            context.timeline.units_left[origin + example.voices * sum(span.units for span in spans)] = 0
     constraints = Constraints(model.vocabulary, [request.rules for request in requests], context)
     decoder = model.runtime.start(context.prompts(), beams)
     live = np.arange(len(requests))
@@ -47,6 +55,9 @@ def beam_search(
         constraints.select(rows)
 
     select(np.repeat(live, beams))
+    for given in np.array([request.prefix for request in requests], np.int64).T:
+        decoder.step(context.next_step())
+        context.extend(np.repeat(given, beams)[:, None])
     # Each tune starts from one beam. `merits` rank the beams, and are their perturbed `scores` if stochastic.
     scores = np.tile(np.r_[0, np.full(beams - 1, -np.inf)], len(live))
     merits = scores.copy()
