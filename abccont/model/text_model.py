@@ -82,6 +82,7 @@ class TextModel:
         texts = [[*prompt] for prompt in prompts]
         chances = [np.random.default_rng(request.seed) for request in requests]
         wanted = [request.bar_lines for request in requests]
+        caps = [(1 + MAX_GROWTH) * len(prompt) for prompt in prompts]
         states = [None] * self.settings.layers
         active = [*range(len(texts))]
         begin, end = 0, min(map(len, prompts))
@@ -93,7 +94,7 @@ class TextModel:
                     token = int(share[:-1].searchsorted(chances[row].random()))
                     wanted[row] -= token == BAR_LINE != texts[row][-1]
                     texts[row].append(token)
-            going = [wanted[row] > 0 and end < (MAX_GROWTH + 1) * len(prompts[row]) for row in active]
+            going = [wanted[row] > 0 and end + 1 < caps[row] for row in active]
             if not all(going):
                 active = [row for row, goes in zip(active, going, strict=True) if goes]
                 states = [Recurrent.keep_rows(state, torch.tensor(going)) for state in states]

@@ -105,12 +105,12 @@ class BertToBert(nn.Module):
         targets = [target[:POSITIONS] for _, target in pairs]
         return {
             "prompt": _pad([prompt[-POSITIONS:] for prompt, _ in pairs]),
-            "shown": _pad([[START, *target[:-1]] for target in targets]),
+            "written": _pad([[START, *target[:-1]] for target in targets]),
             "labels": _pad(targets),
         }
 
-    def forward(self, prompt: Tensor, shown: Tensor) -> Tensor:
-        return self.model(prompt, prompt != PAD, shown, use_cache=False).logits
+    def forward(self, prompt: Tensor, written: Tensor) -> Tensor:
+        return self.model(prompt, prompt != PAD, written, use_cache=False).logits
 
 
 def _copy_tied_weights(module: nn.Module, weights: dict[str, Tensor], *_: Any) -> None:

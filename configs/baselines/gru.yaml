@@ -1,0 +1,10 @@
+# A character-level GRU of the ABC text. docs/baselines.md says how these settings were chosen.
+model:
+  architecture: gru
+  width: 256
+  layers: 2
+train:
+  cpu_minutes: 20
+  optimizer: muon
+  learning_rate: 0.008
+  checkpoint_steps: 500

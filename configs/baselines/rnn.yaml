@@ -1,0 +1,11 @@
+# A character-level plain RNN of the ABC text. docs/baselines.md says how these settings were chosen.
+model:
+  architecture: rnn
+  width: 384
+  layers: 2
+  activation: relu
+train:
+  cpu_minutes: 20
+  optimizer: muon
+  learning_rate: 0.004
+  checkpoint_steps: 500
