@@ -109,9 +109,10 @@ def test_ties_into_and_out_of_the_bars_stay_whole(held, struck, redo):
         assert [note for note in notes if note[0] >= 2 * BAR] == [(5 * BAR // 2, 71)]
 
 
-def test_a_tie_into_a_first_ending_stays_whole(redo):
-    for version in redo(tune_text("|:C8|D4 E4-|1 E8:|2 F8|]"), "2-3"):
-        assert parse_tune(version).voices[0].bars[1].notes[-1].ties[0].midi == 64
+def test_a_tie_into_two_endings_stays_whole(redo):
+    for version in redo(tune_text("|:C8|D4 E4-|1 E8:|2 E4 F4|]"), "2-3"):
+        _, tied, _, last = parse_tune(version).voices[0].bars
+        assert tied.notes[-1].ties[0].midi == last.notes[0].pitches[0].midi == 64
 
 
 def test_bars_with_words_keep_their_rhythm(redo):
@@ -121,6 +122,13 @@ def test_bars_with_words_keep_their_rhythm(redo):
     for version in redo(text, "2-3"):
         assert [onset for onset, _ in abc2midi(version).notes] == [onset for onset, _ in abc2midi(text).notes]
         assert version.splitlines()[-1] == text.splitlines()[-1]
+
+
+def test_a_bar_that_runs_over_two_lines_of_words_stays_on_both(redo):
+    marked = tune_text("C4 D4|«E4 ^F2» \\\nw:one two three four\n«F2»|G8|]\nw:five six")
+    for version in assert_only_marked_text_changes(redo, marked, 2):
+        notes = parse_tune(version).voices[0].bars[1].notes
+        assert [note.marks.syllables for note in notes] == [("three",), ("four",), ("five",)]
 
 
 def test_chord_symbols_directions_and_long_slurs_are_kept(redo):

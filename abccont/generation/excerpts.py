@@ -17,7 +17,7 @@ def write_excerpt(
     reading: Reading, passage: Passage, first: int, number: int = 1, repeats: bool = False
 ) -> str:
     """`passage`, which stands at measure `first` of the tune, played once or, with `repeats`, twice."""
-    tune = reading.tune
+    tune, passage = reading.tune, _join_split_bars(passage)
     voices = [
         _dress(reading, index, first, plain, passage, repeats)
         for index, plain in enumerate(passage_to_tune(passage).voices)
@@ -26,6 +26,19 @@ def write_excerpt(
     dropped = ("W", "Q") if tempos else ("W",)
     fields = (*(field for field in tune.fields if field[0] not in dropped), *tempos[-1:])
     return write_tune(tune._replace(voices=tuple(voices), part_order="", fields=fields), number)
+
+
+def _join_split_bars(passage: Passage) -> Passage:
+    """With no repeat sign left between them, the two halves of a bar are one."""
+    joined = list(passage[:1])
+    for measure in passage[1:]:
+        last = joined[-1]
+        if measure.start == last.start + last.ticks and measure.key == last.key:
+            voices = tuple(a + b for a, b in zip(last.voices, measure.voices, strict=True))
+            joined[-1] = last._replace(voices=voices, ticks=last.ticks + measure.ticks)
+        else:
+            joined.append(measure)
+    return tuple(joined)
 
 
 def _dress(reading: Reading, index: int, first: int, plain: Voice, passage: Passage, repeats: bool) -> Voice:

@@ -61,16 +61,22 @@ def find_slots(reading: Reading, voice: int, passage: Passage, span: range) -> l
     def sounding(index: int) -> Notes:
         return transpose_notes(own.bars[index].notes, clef_interval(own.bars[index]))
 
+    def tied_in(at: int, index: int) -> tuple[Pitch, ...]:
+        # A last ending is written after the ending before it, but played after the bar before them all.
+        written = sounding(index - 1)[-1].ties if index else ()
+        played = passage[at - 1].voices[voice][-1].ties if at else ()
+        return tuple(pitch for pitch in sounding(index)[0].pitches if pitch in written + played)
+
     sung = _sung_bars(reading, voice)
     return [
         Slot(
             index,
             sounding(index),
-            None if index - 1 in indices else sounding(index - 1)[-1].ties if index else (),
+            None if index - 1 in indices else tied_in(at, index),
             None if index + 1 in indices else sounding(index)[-1].ties,
             not sung.isdisjoint(indices),
         )
-        for index in indices
+        for at, index in zip(span, indices, strict=True)
     ]
 
 

@@ -28,6 +28,7 @@ from abccont.render.programs import find_program
 
 MANIFEST_VERSION = 1
 POOL_CHARACTERS = 4_000_000
+NO_NEAREST: dict[str, Any] = {"title": None, "bars": [], "is_reproduction": False}
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,9 @@ def generate_files(
 
 def _nearest_tunes(outcome: Outcome) -> Iterator[dict[str, Any]]:
     for rank, version in enumerate(outcome.versions, 1):
-        if likeness := version.likeness:
-            yield {"line": outcome.line, "rank": rank, **likeness._asdict()}
+        if version.model.tune_index:
+            nearest = version.likeness._asdict() if version.likeness else NO_NEAREST
+            yield {"line": outcome.line, "rank": rank, **nearest}
 
 
 def _plan(inputs: Sequence[str], destination: Destination) -> tuple[list[Task], list[Task]]:

@@ -41,7 +41,7 @@ from abccont.tokens.examples import WINDOW_BARS, Example, Level, Stage
 REDO_BEAMS = 32
 MAX_PHRASE_NOTES = 4_000
 # What the new bars' own likelihood counts for, beside that of the bars after them.
-OWN_WEIGHT = 0.3
+OWN_WEIGHT = 0.5
 
 
 class Phrase(NamedTuple):
@@ -129,10 +129,9 @@ def _redo_phrase(
     new: list[Passage] = []
     for retries, search in enumerate(searches_to_try(first)):
         try:
-            found = sample_bars(model, phrase, slots, options, search, retries, is_last)
+            new = sample_bars(model, phrase, slots, options, search, retries, is_last)
         except OpeningError as error:
             raise OpeningError(error.message, reading.place) from error
-        new = [bars for bars in found if onset_points(bars) != onset_points(old)]
         ranked = rank(old, order_by_fit(model, phrase, new, is_last), len(new), reproduces)
         written = (_write(reading, slots, candidate.passage) for candidate in ranked)
         versions = max(versions, [*islice(filter(None, written), options.count)], key=len)
@@ -143,7 +142,7 @@ def _redo_phrase(
     if new and all(map(reproduces, new)):
         raise only_reproductions(reading.place)
     reason = (
-        "something joins these bars to their neighbours, such as a tuplet, a > or words across a line break"
+        "something joins these bars to their neighbours, such as a tuplet or a >"
         if new
         else "the ties, words and range leave no other notes for these bars"
     )
@@ -184,7 +183,7 @@ def sample_bars(
     retries: int = 0,
     is_last: bool = True,
 ) -> list[Passage]:
-    """Different candidates for the span, in the order of the search."""
+    """Candidates for the span that differ from it and from each other, in the order of the search."""
     tune, window, span, prompt, interval = phrase
     kept, old = tune[window.start : span.start], tune[span.start : span.stop]
     example = _example(model, phrase, tune[window.start : window.stop])._replace(
@@ -205,33 +204,37 @@ def sample_bars(
             bar._replace(voices=notes) for bar, notes in zip(bars, zip(*voices, strict=True), strict=True)
         )
         found.setdefault(frozenset(onset_points(bars)), bars)
+    found.pop(frozenset(onset_points(old)), None)
     return list(found.values())
 
 
 def order_by_fit(model: Model, phrase: Phrase, found: list[Passage], looks_right: bool) -> list[Candidate]:
     """The candidates, best first. They stay as they are if the bars on the right are to be rewritten too."""
-    tune, window, span, _, _ = phrase
-    if not looks_right or span.stop == len(tune) or not found:
+    if not looks_right or phrase.span.stop == len(phrase.tune):
         return [Candidate(bars, 0) for bars in found]
-    targets = [tune[window.start : span.start] + bars + tune[span.stop : window.stop] for bars in found]
-    examples = [_example(model, phrase, target) for target in targets]
-    through_span = [
-        len(_example(model, phrase, target[: span.stop - window.start]).target) for target in targets
-    ]
-    scores = [
-        OWN_WEIGHT * sum(own[:edge]) + sum(own[edge:])
-        for own, edge in zip(_log_probabilities(model, examples), through_span, strict=True)
-    ]
+    scores = [OWN_WEIGHT * own + right for own, right in likelihoods(model, phrase, found)]
+    return sorted(map(Candidate, found, scores), key=lambda candidate: -candidate.log_probability)
+
+
+def likelihoods(model: Model, phrase: Phrase, found: list[Passage]) -> list[tuple[float, float]]:
+    """For each candidate, the log probability of its phrase up to its end, and that of the bars after it."""
+    tune, window, span, _, _ = phrase
+    heads = [tune[window.start : span.start] + bars for bars in found]
+    targets = [head + tune[span.stop : window.stop] for head in heads]
+    edges = [len(_example(model, phrase, head).target) for head in heads]
+    within = _log_probabilities(model, [_example(model, phrase, target) for target in targets])
+    beyond: list[list[float]] = [[] for _ in found]
     if count_bars(following := first_bars(tune[window.stop :], WINDOW_BARS)):
         bars_before, interval = (
             count_bars(tune[: window.stop]),
             home_interval(tune[window.start : window.stop]),
         )
         examples = [encode_pair(model, target, following, interval, bars_before) for target in targets]
-        scores = [
-            score + sum(own) for score, own in zip(scores, _log_probabilities(model, examples), strict=True)
-        ]
-    return sorted(map(Candidate, found, scores), key=lambda candidate: -candidate.log_probability)
+        beyond = _log_probabilities(model, examples)
+    return [
+        (sum(own[:edge]), sum(own[edge:]) + sum(rest))
+        for own, edge, rest in zip(within, edges, beyond, strict=True)
+    ]
 
 
 def _log_probabilities(model: Model, examples: list[Example]) -> list[list[float]]:

@@ -8,20 +8,21 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from abccont.errors import NotationError
+from abccont.generation.appending import NO_SUCH_ALTER
 from abccont.generation.habits import find_habits
 from abccont.generation.hornpipes import allows_broken_rhythm, shield_from_swing, swung_ticks
-from abccont.notation.bar_writer import write_bar
+from abccont.notation.bar_writer import BINARY_GRID, write_bar
 from abccont.notation.fields import parse_unit_length
 from abccont.notation.lines import BAR_LINE, FIELD, INLINE_FIELD, LINE, TOKEN, strip_comment
 from abccont.notation.reader import read_again
 from abccont.notation.reading import Reading, Span
 from abccont.notation.style import Style
 from abccont.score.sounds import notes_to_sounds
-from abccont.score.tune import Bar, Note
+from abccont.score.tune import Bar, Meter, Note
 
 NewBars = dict[int, tuple[Note, ...]]  # One voice's new notes, at written pitch, by the index of their bar.
 
@@ -35,6 +36,7 @@ class Token(NamedTuple):
     start: int
     text: str
     unit_length: int
+    line: int  # Where its line starts.
 
 
 def replace_bars(reading: Reading, voices: Sequence[NewBars]) -> Reading | None:
@@ -77,30 +79,30 @@ def _tokens(reading: Reading, voice: int) -> Iterator[Token]:
                 if is_ours(token.start()):
                     if token[0].startswith("[L:") and token[0].endswith("]"):
                         unit_length = parse_unit_length(token[0][3:-1].strip())
-                    yield Token(token.start(), token[0], unit_length)
+                    yield Token(token.start(), token[0], unit_length, line.start())
 
 
 def _edits(reading: Reading, voice: int, new: NewBars, style: Style) -> Iterator[tuple[Span, str]]:
     layout, bars = reading.layout.voices[voice], reading.tune.voices[voice].bars
     style = replace(style, every_accidental=layout.spelling.reach == "not")
     tokens = [*_tokens(reading, voice)][::-1]
-    for span, group in groupby(range(max(new) + 1), layout.bars.__getitem__):
+    for span, group in groupby(range(len(bars)), layout.bars.__getitem__):
         own = []
         while tokens and tokens[-1].start < span.end:
             own.append(tokens.pop())
-        first, *_ = indices = [*group]
-        if not new.keys() & indices:
+        if not new.keys() & (indices := [*group]):
             continue
-        for token in _old_notes(own, span.start):
-            written = []
-            if token.start == span.start:
-                style = replace(style, unit_length=token.unit_length)
-                # The bars of Z4 share one token.
-                for index in range(first, first + layout.bars.count(span)):
-                    previous = new.get(index - 1, bars[index - 1].notes)[-1] if index else Note((), 0)
-                    bar = bars[index]._replace(notes=new.get(index, ()))
-                    written.append(_write(reading, bar, previous, style, voice, index) or token.text[0])
-            yield Span(token.start, token.start + len(token.text)), "|".join(written)
+        old = [*_old_notes(own, span.start)]
+        notes = [token for token in old if IS_NOTE(token.text)]
+        # The bars of Z4 share one token. Those that are not rewritten keep its letter.
+        written = [
+            _write(reading, bars, index, new, notes, style)
+            if index in new
+            else {span.start: notes[0].text[0]}
+            for index in indices
+        ]
+        for start, text, _, _ in old:
+            yield Span(start, start + len(text)), "|".join(bar[start] for bar in written if start in bar)
 
 
 def _old_notes(tokens: list[Token], first_note: int) -> Iterator[Token]:
@@ -111,30 +113,56 @@ def _old_notes(tokens: list[Token], first_note: int) -> Iterator[Token]:
             break
         if not (IS_STRUCTURE(tokens[at].text) or tokens[at].text.isspace()):
             begin = at
-    for at, (_, text, _) in enumerate(tokens[end:], end):
+    for at, (_, text, _, _) in enumerate(tokens[end:], end):
         if text == "&":
             break
         if text in ENDS_NOTE or (IS_NOTE(text) and not IS_STRUCTURE(text)):
             end = at
-    return (token for token in tokens[begin : end + 1] if not IS_STRUCTURE(token.text))
+    for at, token in enumerate(tokens[begin : end + 1], begin):
+        # White space goes only from between notes.
+        near = tokens[at - 1 : at + 2] if token.text.isspace() else [token]
+        if not any(IS_STRUCTURE(other.text) or other.line != token.line for other in near):
+            yield token
 
 
-def _write(reading: Reading, bar: Bar, previous: Note, style: Style, voice: int, index: int) -> str:
-    notes, meter = bar.notes, bar.meter
-    if not notes or not meter:
-        return ""
+def _write(
+    reading: Reading, bars: Sequence[Bar], index: int, new: NewBars, old: list[Token], style: Style
+) -> dict[int, str]:
+    """A new bar's text by where it goes. One that ran over several lines does so again, at the same times."""
+    bar, notes = bars[index], new[index]
+    meter, key, clef = bar.meter or Meter(4, 4), bar.key, bar.clef
+    previous = new.get(index - 1, bars[index - 1].notes)[-1] if index else Note((), 0)
     if swung := swung_ticks(reading, meter):
-        style = replace(
-            style,
-            inner_lengths=True,
-            broken_rhythm=style.broken_rhythm and allows_broken_rhythm(notes, 0, swung),
-        )
-        if not any(note.marks and note.marks.syllables for note in notes):
+        broken_rhythm = style.broken_rhythm and allows_broken_rhythm(notes, 0, swung)
+        style = replace(style, inner_lengths=True, broken_rhythm=broken_rhythm)
+        if "w:" not in reading.text:  # More notes would move the words.
             notes = shield_from_swing(notes, previous, 0, swung)
-    before = reading.tune.voices[voice].bars[index - 1]
-    is_pickup = not index or bar.opens_repeat or before.ticks + bar.ticks == meter.ticks
+    is_pickup = not index or bar.opens_repeat or bars[index - 1].ticks + bar.ticks == meter.ticks
     start = meter.ticks - bar.ticks if is_pickup else 0
-    return write_bar(Bar(notes, meter, bar.key, bar.clef), style, previous, start)
+    old_onsets, onsets = (
+        [*accumulate((note.ticks for note in own), initial=0)] for own in (bar.notes, notes)
+    )
+    places = [
+        at for at, token in enumerate(old[: len(bar.notes)]) if not at or token.line != old[at - 1].line
+    ]
+    cuts = [at for at, onset in enumerate(onsets) if not onset % BINARY_GRID]  # Not within a tuplet.
+    edges = [next(cut for cut in cuts if onsets[cut] >= old_onsets[at]) for at in places]
+    texts = {}
+    for at, (begin, end) in zip(places, pairwise([*edges, len(notes)]), strict=True):
+        token, piece = old[at], notes[begin:end]
+        style = replace(style, unit_length=token.unit_length)
+        if "K:" in reading.text[old[0].start : token.start]:
+            style = replace(style, every_accidental=True)
+        altered = {
+            p.step % 7: NO_SUCH_ALTER
+            for n in notes[:begin]
+            for p in n.pitches
+            if p.alter != key.signature[p.step % 7]
+        }
+        own_key = key._replace(accidentals=tuple((dict(key.accidentals) | altered).items()))
+        before = notes[begin - 1] if begin else previous
+        texts[token.start] = write_bar(Bar(piece, meter, own_key, clef), style, before, start + onsets[begin])
+    return texts
 
 
 def _is_faithful(old: Reading, edited: Reading, voices: Sequence[NewBars]) -> bool:
