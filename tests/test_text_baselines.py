@@ -5,17 +5,22 @@ from pathlib import Path
 
 import pytest
 import torch
-from toys import passage_of, write_recipe
+from toys import passage_of, random_book, tune_text, write_recipe
 
 import abccont
 from abccont.corpus.dataset import open_dataset, read_pairs
 from abccont.errors import ConfigError, ModelError
+from abccont.evaluation.scoring import is_valid
+from abccont.evaluation.systems import open_system
+from abccont.evaluation.text_systems import text_to_attempt, trial_to_pair
+from abccont.evaluation.trials import cut_trials
 from abccont.model.folder import open_model
 from abccont.model.text_codes import END, PAD, START, Characters, Pieces
 from abccont.model.text_model import BANNED_REPEAT, MAX_GROWTH, Request, TextModel
 from abccont.model.text_pairs import cut_after_bar_lines, write_pair
 from abccont.notation.reader import parse_tune
 from abccont.recipe import SearchSettings, read_recipe
+from abccont.render import play_abc
 from abccont.score.passage import passage_to_sounds, tune_to_passage
 from abccont.tokens.examples import Stage
 from abccont.training.text_jobs import write_rows
@@ -129,6 +134,45 @@ def test_beams_keep_the_original_bans(runs, texts):
     # Whatever it is told is the whole-bar rest, it does not write.
     assert "|" in model.write([request])[0]
     assert "|" not in model.write([request._replace(bar_rest="|")])[0].split()
+
+
+@pytest.fixture
+def jig(tmp_path):
+    first, second = "A|" + "~dAF {g}DFA|" * 7 + "d3 d2:|", "e|" + "f=ga [Ac]^GA|" * 7 + "d3- d2:|"
+    (tmp_path / "jig.abc").write_text(tune_text(f"|:{first}\n|:{second}", meter="6/8", key="D"))
+    return cut_trials([str(tmp_path / "jig.abc")])[0][0]
+
+
+def test_a_baseline_works_in_c_and_its_notes_come_back_in_the_tunes_key(jig):
+    pair = trial_to_pair(jig, jig.real)
+    assert pair.prompt.startswith("M:6/8\nL:1/8\nK:C\nG | cGE CEG |")
+    assert pair.target.startswith("d | efg [BG]^FG |")
+    attempt = text_to_attempt(jig, pair.target)
+    assert passage_to_sounds(attempt.passage) == passage_to_sounds(jig.real)
+    assert is_valid(attempt, jig.plan, play_abc)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"), [("efg", "efg2"), ("c3- c2 |", ""), ("c3- c2", "c3- d2"), ("efg", "e?fg")]
+)
+def test_a_baselines_mistakes_are_not_repaired(right, wrong, jig):
+    text = trial_to_pair(jig, jig.real).target
+    assert right in text
+    assert not is_valid(text_to_attempt(jig, text.replace(right, wrong, 1)), jig.plan, play_abc)
+
+
+def test_a_run_folder_is_a_system(runs, tiny_dataset, tmp_path):
+    (tmp_path / "toys.abc").write_text(random_book(4))
+    trials, _ = cut_trials([str(tmp_path / "toys.abc")])
+    system = open_system(str(runs / "gru"), print)
+    assert all(attempt.passage for attempt in system.write(trials, 0))
+    assert any(system.was_trained_on(trial.whole) for trial in trials)
+
+    held_out, _ = cut_trials([str(tiny_dataset / "validation")])
+    assert not any(system.was_trained_on(trial.whole) for trial in held_out)
+    notes = sum(open_dataset(tiny_dataset).splits["validation"]["notes"])
+    bits = sum(system.bits(held_out, [trial.real for trial in held_out])) / notes
+    assert bits == pytest.approx(open_model(runs / "gru").manifest["validation_bits_per_note"], rel=0.002)
 
 
 def test_a_baseline_cannot_be_fine_tuned(runs, tiny_dataset, tmp_path):

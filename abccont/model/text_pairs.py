@@ -41,10 +41,6 @@ def write_pair(prompt: Passage, target: Passage, stage: int) -> TextPair:
     return TextPair(write_prompt(prompt, target, stage), write_passage(target)[1])
 
 
-def bar_lines_wanted(plan: Passage) -> int:
-    return len(plan) * len(plan[0].voices)
-
-
 def cut_after_bar_lines(text: str, count: int) -> str:
     """The text up to that many bar lines, or all of it if it has fewer."""
     ends = [match.end() for match in BAR_LINE.finditer(text)]
