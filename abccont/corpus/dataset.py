@@ -1,5 +1,6 @@
 """The prepared dataset's folder. docs/training.md lists its files."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,7 @@ from pyarrow import ArrowException
 
 from abccont.errors import DatasetError, Place
 from abccont.manifest import read_manifest
+from abccont.progress import track
 from abccont.score.passage import Passage
 from abccont.tokens.examples import Example, example_to_passages
 from abccont.tokens.vocabulary import Vocabulary
@@ -55,8 +57,12 @@ def row_to_example(row: dict[str, Any]) -> Example:
     return Example(**{name: row[name] for name in Example._fields if name in COLUMNS})
 
 
-def read_pairs(folder: Path, split: str) -> Iterator[tuple[Passage, Passage]]:
-    """Each prompt and target of a split, moved to the model's key and register."""
+def read_pairs(folder: Path, split: str, max_tokens: float = math.inf) -> Iterator[tuple[Passage, Passage]]:
+    """Each prompt and target of a split, moved to the model's key and register. Past a limit, they are thinned."""
     prepared = open_dataset(folder)
-    for row in prepared.splits.get(split, ()):
+    if split not in prepared.splits:
+        return
+    rows = prepared.splits[split]
+    spacing = 1 + int(rows.data["length"].to_numpy().sum() // max_tokens)
+    for row in track(rows.select(range(0, len(rows), spacing)), "Pairs"):
         yield example_to_passages(row_to_example(row), prepared.vocabulary)

@@ -87,9 +87,7 @@ def _split_length(units: int) -> Iterator[int]:
 
 
 @lru_cache(maxsize=2**16)
-def _note_to_words(
-    pitches: tuple[Pitch, ...], held: tuple[Pitch, ...], units: int, interval: Interval
-) -> str:
+def note_to_words(pitches: tuple[Pitch, ...], held: tuple[Pitch, ...], units: int, interval: Interval) -> str:
     by_step = {
         moved.step: (moved, pitch) for moved, pitch in sorted((model_pitch(p, interval), p) for p in pitches)
     }
@@ -115,7 +113,7 @@ def passage_to_atoms(passage: Passage, interval: Interval, before: Measure | Non
                 ticks += note.ticks
                 end = measure_units(measure) if ticks == measure.ticks else ticks_to_units(ticks)
                 if end > written:
-                    words.append(_note_to_words(note.pitches, held[voice], end - written, interval))
+                    words.append(note_to_words(note.pitches, held[voice], end - written, interval))
                     held[voice], written = note.ties, end
         texts.append(" ".join(words))
     return texts
