@@ -11,6 +11,7 @@ from toys import passage_of, random_bars, random_book, refusal, run, tune_text, 
 
 import abccont
 from abccont.errors import ModelError, OpeningError
+from abccont.evaluation.controls import flagged_shares, redo_effects
 from abccont.generation import continuer
 from abccont.generation.originality import nearest_tune
 from abccont.model.tune_index import INDEX_FILE, TuneIndex, find_figures
@@ -162,3 +163,12 @@ def test_the_command_says_when_the_index_is_missing_or_damaged(knowing):
     (model / INDEX_FILE).unlink()
     result = run("generate", "-", "--model", model, stdin=OPENING.encode())
     assert result.returncode == 0 and b"originality was not checked" in result.stderr
+
+
+def test_the_measurements_tell_training_from_validation(tiny_model, tiny_dataset):
+    model = continuer.Continuer(tiny_model).chosen
+    shares = flagged_shares(model.tune_index, tiny_dataset, most=10)
+    assert (shares["training, transposed"], shares["validation"][0]) == ((1, 10), 0)
+    effects = redo_effects(model, tiny_dataset, most=2)
+    assert effects["the hidden bars"]["overlap with the hidden bars"] == (1, 0, 2)
+    assert effects["both sides"]["overlap with the hidden bars"][0] < 1
