@@ -35,8 +35,9 @@ def command(
         save_openings(cut_trials(tunes, limit, unlike or ())[0], openings, overwrite)
         return
     from abccont.evaluation.evaluate import evaluate
-    from abccont.evaluation.report import results_to_page, results_to_table
+    from abccont.evaluation.report import results_to_page, table_rows
     from abccont.evaluation.scoring import results_to_values
+    from abccont.evaluation.tables import align_rows
 
     refuse_existing([page] if page else [], overwrite)
     names = [name.strip() for name in systems.split(",")]
@@ -44,6 +45,6 @@ def command(
     if as_json:
         print(json.dumps(results_to_values(results), indent=2))
     else:
-        print(f"{len(trials)} tunes, with 95% intervals\n{results_to_table(results)}")
+        print(f"{len(trials)} tunes, with 95% intervals\n{align_rows(table_rows(results))}")
     if page:
         write_file(page, results_to_page(results, trials))

@@ -18,7 +18,7 @@ import numpy as np
 from abccont.evaluation.descriptors import final_chord, key_pitch_classes, top_line
 from abccont.score.passage import Passage, measure_edges, passage_to_sounds, voice_notes
 from abccont.score.pitch import Key
-from abccont.score.sounds import notes_to_sounds
+from abccont.score.sounds import Sound, notes_to_sounds
 from abccont.score.tune import QUARTER, WHOLE
 
 Features = dict[str, float]
@@ -70,7 +70,8 @@ class Music:
 
     def _chords(self) -> list[list[int]]:
         """The pitches that sound at each onset, lowest first."""
-        chords, held = [], []
+        chords = []
+        held: list[Sound] = []
         for onset, struck in groupby(self.sounds, lambda sound: sound.onset):
             held = [*struck, *(sound for sound in held if sound.onset + sound.ticks > onset)]
             chords.append(sorted(sound.pitch.midi - self.tonic for sound in held))

@@ -33,12 +33,6 @@ def table_rows(results: Mapping[str, Result]) -> list[list[str]]:
     return [["metric", *results], *rows]
 
 
-def results_to_table(results: Mapping[str, Result]) -> str:
-    rows = table_rows(results)
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
-
-
 def _plots(results: Mapping[str, Result]) -> str:
     from matplotlib import rc_context
     from matplotlib.figure import Figure

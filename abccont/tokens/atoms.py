@@ -22,6 +22,7 @@ UNITS_PER_WHOLE = 192
 UNIT_TICKS = WHOLE // UNITS_PER_WHOLE
 STEPS = 63  # C0 to B8, so that a set of steps fits in 64 bits.
 LENGTHS = (1, 2, 3, 4, 6, 8, 9, 16, 18, 21, 30, 32, 42, 64, 128, *range(12, 193, 12), 216, 240, 288, 336, 384)
+NO_PITCHES: tuple[Pitch, ...] = ()
 CENTRE_MIDI = 68
 FIRST_CHARACTER = 0x4E00  # A long run of code points that no tokenizer takes for white space.
 
@@ -103,7 +104,7 @@ def note_to_words(pitches: tuple[Pitch, ...], held: tuple[Pitch, ...], units: in
 
 def passage_to_atoms(passage: Passage, interval: Interval, before: Measure | None = None) -> list[str]:
     """The words of each measure, with spaces between them. Ties may come in from the measure `before`."""
-    held = [notes[-1].ties for notes in before.voices] if before else [()] * len(passage[0].voices)
+    held = [notes[-1].ties for notes in before.voices] if before else [NO_PITCHES] * len(passage[0].voices)
     texts = []
     for measure in passage:
         words = []

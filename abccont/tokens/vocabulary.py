@@ -17,7 +17,7 @@ TOKENIZER_FILE = "tokenizer.json"
 class Vocabulary:
     def __init__(self, tokenizer: Tokenizer) -> None:
         self.tokenizer = tokenizer
-        self.texts = ["", *(tokenizer.id_to_token(token) for token in range(1, tokenizer.get_vocab_size()))]
+        self.texts = ["", *sorted(ids := tokenizer.get_vocab(), key=ids.__getitem__)[1:]]
         self.atoms = [[CHARACTER_TO_ATOM[character] for character in text] for text in self.texts]
         # A token that stops inside a word has length 0.
         self.units = np.array([sum(a.units for a in atoms if type(a) is Length) for atoms in self.atoms])
