@@ -9,3 +9,5 @@ train:
   cpu_minutes: 20
   shifted_share: 0.6  # Without it, a corpus this small is learned by heart.
   checkpoint_steps: 1000
+generate:
+  beams: 16  # For the critic to choose among.

@@ -8,10 +8,12 @@ case $name in
 melody)
   fetched=(ceol-rince vwml-tunebooks nottingham)
   bundled=(music21:airdsAirs music21:oneills1850 music21:miscFolk)
+  critic_pairs=10000
   ;;
 polyphony)
   fetched=(freehymns open-hymnal polish-keyboard chopin openscore-lieder midi-{cc0,freedoom,freedoom-attic,openmsx})
   bundled=(music21:bach)
+  critic_pairs=2500
   ;;
 *) echo "$usage" >&2 && exit 2 ;;
 esac
@@ -20,4 +22,6 @@ python "$here/fetch_corpus.py" "$work/corpus" "${fetched[@]}"
 [[ -e $work/$name-data ]] ||
   abccont prepare "${fetched[@]/#/$work/corpus/}" "${bundled[@]}" -o "$work/$name-data" --config "$recipe"
 # The recipes budget CPU time, which goes furthest on one thread.
-OMP_NUM_THREADS=1 abccont train "$work/$name-data" -o "$work/$name" --config "$recipe"
+[[ -e $work/$name/model.json ]] ||
+  OMP_NUM_THREADS=1 abccont train "$work/$name-data" -o "$work/$name" --config "$recipe"
+python "$here/train_critic.py" "$work/$name-data" "$work/$name" --pairs "$critic_pairs"

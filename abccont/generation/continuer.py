@@ -197,6 +197,9 @@ def _search(batch: list[tuple[int, Draft, Stretch]]) -> Iterator[list[Candidate]
             Candidate(atoms_to_passage(model.vocabulary.decode(tokens), plan, interval, prompt[-1]), score)
             for tokens, score in beams
         ]
+        if search.is_stochastic and len(candidates) > 1 and (critic := model.critic):
+            odds = critic.judge(prompt, [candidate.passage for candidate in candidates])
+            candidates = [candidates[index] for index in np.argsort(-odds, kind="stable")]
         count = 1 if draft.written else draft.options.count
         reproduces = reproduction_test(model, draft.opening.passage + draft.written, draft.options)
         best = rank(prompt, candidates, count, reproduces)

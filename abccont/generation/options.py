@@ -13,7 +13,7 @@ from abccont.score.pitch import LETTERS, Pitch
 from abccont.tokens.examples import Level
 
 DEFAULT_BEAMS = 8
-DEFAULT_TEMPERATURE = 0.9
+DEFAULT_TEMPERATURE = 0.95
 BEAMS_PER_CANDIDATE = 3
 MAX_BARS = 256
 MAX_BEAMS = 64

@@ -16,6 +16,7 @@ BACKBONE_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"
 ENCODER_FILE = "encoder.onnx"
 STEP_FILE = "step.onnx"
+CRITIC_FILE = "critic.onnx"
 TRAINED_ON_FILE = "trained_on.npy"
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 SHIPPED = ("melody", "polyphony")

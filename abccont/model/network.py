@@ -45,6 +45,15 @@ def token_traits(vocabulary: Vocabulary) -> Tensor:
     return torch.tensor(counts)
 
 
+def sum_embeddings(table: Tensor, indices: Tensor) -> Tensor:
+    """The rows of a table that the last axis of `indices` names, added up."""
+    if torch.jit.is_tracing():  # A bag of embeddings is quicker to train, but exports as a loop.
+        return table[indices].sum(-2)
+    return nn.functional.embedding_bag(indices.flatten(0, -2), table, mode="sum").view(
+        *indices.shape[:-1], -1
+    )
+
+
 class NoPositions(nn.Module):
     def forward(self, *_: Any, **__: Any) -> Tensor:
         return torch.zeros(())
@@ -86,10 +95,7 @@ class Network(nn.Module):
             return self.token_vectors + self.traits @ self.trait_vectors
 
     def _timed(self, vectors: Tensor, features: Tensor) -> Tensor:
-        if torch.jit.is_tracing():  # A bag of embeddings is quicker to train, but exports as a loop.
-            return self.input_norm(vectors + self.feature_vectors[features].sum(-2))
-        times = nn.functional.embedding_bag(features.flatten(0, -2), self.feature_vectors, mode="sum")
-        return self.input_norm(vectors + times.view(vectors.shape))
+        return self.input_norm(vectors + sum_embeddings(self.feature_vectors, features))
 
     def embed_prompt(self, table: Tensor, tokens: Tensor, features: Tensor) -> Tensor:
         return self._timed(nn.functional.embedding(tokens, table), features)

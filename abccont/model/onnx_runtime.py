@@ -14,7 +14,7 @@ from abccont.tokens.vocabulary import TOKENIZER_FILE
 CACHE_GROWTH = 24
 
 
-def _session(folder: ModelFolder, name: str) -> onnxruntime.InferenceSession:
+def open_session(folder: ModelFolder, name: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = 4
     options.enable_mem_pattern = False
@@ -30,7 +30,7 @@ def _session(folder: ModelFolder, name: str) -> onnxruntime.InferenceSession:
 
 class OnnxRuntime:
     def __init__(self, folder: ModelFolder, tokens: int) -> None:
-        self.encoder, self.step = _session(folder, ENCODER_FILE), _session(folder, STEP_FILE)
+        self.encoder, self.step = open_session(folder, ENCODER_FILE), open_session(folder, STEP_FILE)
         self.input_names = [item.name for item in self.step.get_inputs()]
         if self.step.get_outputs()[0].shape[-1] != tokens:
             raise folder.damaged(TOKENIZER_FILE)

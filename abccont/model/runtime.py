@@ -2,18 +2,21 @@
 
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from abccont.errors import ModelError, Place
-from abccont.model.folder import MANIFEST_FILE, ModelFolder
+from abccont.model.folder import CRITIC_FILE, MANIFEST_FILE, ModelFolder
 from abccont.model.tune_index import TuneIndex
 from abccont.tokens.context import Context, Prompts, Steps, pad_tokens
 from abccont.tokens.examples import Example
 from abccont.tokens.timeline import Ints
 from abccont.tokens.vocabulary import PAD, Vocabulary
+
+if TYPE_CHECKING:
+    from abccont.model.critic import Critic
 
 Floats = NDArray[np.float32]
 
@@ -63,6 +66,12 @@ class Model:
     @cached_property
     def tune_index(self) -> TuneIndex | None:
         return TuneIndex.load(self.folder.path)
+
+    @cached_property
+    def critic(self) -> "Critic | None":
+        from abccont.model.critic import Critic
+
+        return Critic(self.folder) if (self.folder.path / CRITIC_FILE).exists() else None
 
     def token_log_probabilities(self, examples: Sequence[Example]) -> Floats:
         """[example, step] natural logarithms for the examples' targets, and 0 past their ends."""

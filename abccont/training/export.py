@@ -101,7 +101,7 @@ class StepGraph(nn.Module):
         return network.score(table, decoder.layer_norm(hidden), shown), *fresh
 
 
-def _export(
+def export_graph(
     graph: nn.Module, inputs: dict[str, tuple[Tensor, dict[int, str]]], outputs: list[str], path: Path
 ) -> None:
     stream = io.BytesIO()
@@ -149,7 +149,7 @@ def export_onnx(network: Network, folder: Path) -> None:
     parts = [f"{part}_{index}" for index in range(len(network.decoder.layers)) for part in ("keys", "values")]
     memory_names = ["memory_bias", *(f"memory_{part}" for part in parts)]
     encoder = EncoderGraph(network)
-    _export(
+    export_graph(
         encoder,
         {"tokens": (tokens, prompts), "features": (features, prompts)},
         memory_names,
@@ -171,4 +171,4 @@ def export_onnx(network: Network, folder: Path) -> None:
         shape = [tunes * beams, *memory.shape[1:]]
         shape[axis] = past
         inputs[f"past_{part}"] = (torch.zeros(shape), {0: "row", axis: "past"})
-    _export(StepGraph(network), inputs, ["logits", *parts], folder / STEP_FILE)
+    export_graph(StepGraph(network), inputs, ["logits", *parts], folder / STEP_FILE)

@@ -51,5 +51,5 @@ train:
   seed: 0
 generate:
   search: null
-  beams: null
+  beams: 16
   temperature: null
