@@ -17,13 +17,13 @@ from abccont.evaluation.trials import cut_trials
 from abccont.model.folder import open_model
 from abccont.model.text_codes import END, PAD, START, Characters, Pieces
 from abccont.model.text_model import BANNED_REPEAT, MAX_GROWTH, Request, TextModel
-from abccont.model.text_pairs import cut_after_bar_lines, write_pair
+from abccont.model.text_pairs import TextPair, cut_after_bar_lines, shift_pair, write_pair
 from abccont.notation.reader import parse_tune
 from abccont.recipe import SearchSettings, read_recipe
 from abccont.render import play_abc
 from abccont.score.passage import passage_to_sounds, tune_to_passage
 from abccont.tokens.examples import Stage
-from abccont.training.text_jobs import write_rows
+from abccont.training.text_jobs import text_job, write_rows
 
 RECIPES = sorted((Path(__file__).parents[1] / "configs/baselines").rglob("*.yaml"))
 CELLS = ["rnn", "lstm", "gru"]
@@ -56,6 +56,23 @@ def test_the_cue_gives_the_frame_and_the_target_has_only_notes_and_bar_lines():
         "M:6/8\nL:1/8\nK:C\nA | BAG FGA | d3 d2 |\nM:6/8%1,2,1,5\n",
         "e | ^f3 (3efg a | z3 A2 |",
     )
+
+
+@pytest.mark.parametrize(
+    ("steps", "prompt", "target"),
+    [(2, "D^dd'2 z|[M:C][eG]|", "E, _b'|"), (-1, "A,^Aa2 z|[M:C][BD]|", "B,, _f'|")],
+)
+def test_a_shift_moves_the_notes_and_no_field(steps, prompt, target):
+    pair = TextPair("K:C\nV:1\nB,^Bb2 z|[M:C][cE]|\nM:4/4%0,8,0,8\n", "C, _g'|")
+    assert shift_pair(pair, steps) == (f"K:C\nV:1\n{prompt}\nM:4/4%+0,8,0,8\n", target)
+
+
+def test_only_training_rows_are_shifted(tiny_dataset, tmp_path):
+    recipe = read_recipe(write_recipe(tmp_path / "r.yaml", {"architecture": "gru"}, shifted_share=0.5))
+    job = text_job(open_dataset(tiny_dataset), recipe, None)
+    shifted = (job.collate(job.rows)["tokens"] == ord("+")).sum()
+    assert 0.2 < shifted / len(job.rows) < 0.8
+    assert ord("+") not in job.validation_collate(job.rows)["tokens"]
 
 
 def test_the_texts_spell_the_notes_of_the_prepared_pairs(tiny_dataset, texts):

@@ -7,15 +7,22 @@ stage, its bars, and the lengths of its pickup and last bar. So a baseline pays 
 
 import re
 from fractions import Fraction
+from functools import cache
 from typing import NamedTuple
 
 from abccont.notation.writer import write_meter, write_tune
 from abccont.score.passage import Passage, count_bars, passage_to_tune
-from abccont.score.pitch import Key
+from abccont.score.pitch import LETTERS, Key
 from abccont.score.tune import EIGHTH
 
 KEY_LINE = "K:C\n"
 BAR_LINE = re.compile(r"\|+")
+FIELD_OR_LETTER = re.compile(r"(\[[A-Z]:[^]]*|^[A-Z]:.*|[A-Ga-g][,']*)", re.MULTILINE)
+# Every staff step from the bottom up, with an octave to spare at each end.
+STAFF = [
+    *(letter + "," * octaves for octaves in range(5, -1, -1) for letter in LETTERS),
+    *(letter + "'" * octaves for octaves in range(5) for letter in LETTERS.lower()),
+]
 
 
 class TextPair(NamedTuple):
@@ -39,6 +46,20 @@ def write_prompt(prompt: Passage, plan: Passage, stage: int) -> str:
 
 def write_pair(prompt: Passage, target: Passage, stage: int) -> TextPair:
     return TextPair(write_prompt(prompt, target, stage), write_passage(target)[1])
+
+
+def shift_pair(pair: TextPair, steps: int) -> TextPair:
+    """The notes moved along the staff with their accidentals, and the cue marked, as for the main model."""
+    moves = _staff_moves(steps)
+    prompt, target = (
+        "".join([moves.get(part, part) for part in FIELD_OR_LETTER.split(text)]) for text in pair
+    )
+    return TextPair(prompt.replace("%", "%+"), target)
+
+
+@cache
+def _staff_moves(steps: int) -> dict[str, str]:
+    return {STAFF[step]: STAFF[step + steps] for step in range(7, len(STAFF) - 7)}
 
 
 def cut_after_bar_lines(text: str, count: int) -> str:

@@ -1,5 +1,6 @@
 """The job of training a text baseline on the same pairs as the main model."""
 
+import random
 from collections.abc import Iterable, Sequence
 from functools import partial
 from pathlib import Path
@@ -14,10 +15,11 @@ from abccont.model.folder import TRAINED_ON_FILE
 from abccont.model.network import save_weights
 from abccont.model.text_codes import PAD, TOKENIZER_FILE, Characters, Pieces
 from abccont.model.text_networks import BertToBert, Recurrent
-from abccont.model.text_pairs import TextPair, write_pair
+from abccont.model.text_pairs import TextPair, shift_pair, write_pair
 from abccont.progress import track
 from abccont.recipe import Recipe
 from abccont.tokens.examples import example_to_passages
+from abccont.training.batches import SHIFT_STEPS
 from abccont.training.fitting import Job, Row
 from abccont.training.jobs import validation_rows
 from abccont.training.loss import IGNORED
@@ -41,8 +43,8 @@ def text_job(prepared: Prepared, recipe: Recipe, start: str | None) -> Job:
         code = Characters()
         network = Recurrent(settings, code.size)
 
-    def collate(rows: Sequence[Row], most: int | None = None) -> dict[str, Tensor]:
-        pairs = (row["tokens"] for row in rows)
+    def collate(rows: Sequence[Row], most: int | None = None, shifted_share: float = 0) -> dict[str, Tensor]:
+        pairs = (code.encode_pair(_maybe_shifted(row, shifted_share)) for row in rows)
         batch = network.batch(
             [(prompt[-settings.max_prompt_tokens :], target[:most]) for prompt, target in pairs]
         )
@@ -56,19 +58,24 @@ def text_job(prepared: Prepared, recipe: Recipe, start: str | None) -> Job:
         save_weights(network, folder)
         return {"kind": "text", "model": settings.model_dump()}
 
-    pairs = [code.encode_pair(pair) for pair in texts]
     return Job(
         network,
-        [{"tokens": pair} for pair in pairs],
-        [len(prompt) + len(target) for prompt, target in pairs],
-        partial(collate, most=recipe.train.max_target_tokens),
+        [{"text": pair} for pair in texts],
+        [len(prompt) + len(target) for prompt, target in map(code.encode_pair, texts)],
+        partial(collate, most=recipe.train.max_target_tokens, shifted_share=recipe.train.shifted_share),
         [
-            {"tokens": code.encode_pair(pair), "notes": row["notes"]}
+            {"text": pair, "notes": row["notes"]}
             for row, pair in zip(held_out, write_rows(prepared, held_out), strict=True)
         ],
         collate,
         save,
     )
+
+
+def _maybe_shifted(row: Row, share: float) -> TextPair:
+    # Drawn from the row and the epoch alone, so that resuming changes nothing.
+    chance = random.Random(f"{row.get('draw')}{row['text'].target}")
+    return shift_pair(row["text"], chance.choice(SHIFT_STEPS)) if chance.random() < share else row["text"]
 
 
 def write_rows(prepared: Prepared, rows: Iterable[Row]) -> list[TextPair]:

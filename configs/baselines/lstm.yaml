@@ -7,4 +7,5 @@ train:
   cpu_minutes: 20
   optimizer: muon
   learning_rate: 0.008
+  shifted_share: 0.4
   checkpoint_steps: 500
