@@ -12,7 +12,7 @@ from abccont.generation.appending import append_continuation
 from abccont.generation.opening import plan_continuation, read_opening
 from abccont.notation.reader import parse_tune, read_book, read_first
 from abccont.notation.sources import find_sources, source_to_abc
-from abccont.score.passage import count_bars, passage_to_sounds, tune_to_passage
+from abccont.score.passage import count_bars, passage_to_sounds, tune_to_passage, untied
 from abccont.score.pitch import Pitch
 from abccont.score.tune import EIGHTH, Note
 
@@ -37,6 +37,8 @@ def check_contract(opening, seed=0):
     tune = parse_tune(result)
     passage = tune_to_passage(tune)
     assert count_bars(passage) == count_bars(opening.passage) + 8
+    if opening.join.opens_repeat and opening.join.lead_in > opening.join.shortfall:
+        continuation = (untied(continuation[0]), *continuation[1:])
     assert passage_to_sounds(passage) == passage_to_sounds(opening.passage + continuation)
     assert same_notes(our_notes(tune), abc2midi(without_additions(result)).notes)
     return result
@@ -133,6 +135,14 @@ def test_a_tie_is_carried_into_the_continuation():
     opening = opening_of("C4|^F4-|")
     assert opening.passage[-1].voices[0][-1].ties == (Pitch(31, 1),)
     assert not abc2midi(check_contract(opening)).messages
+
+
+def test_no_new_note_is_tied_into_a_repeat():
+    opening = opening_of("C4|D2:|\n")
+    plan = plan_continuation(opening, 1)
+    held = [bar._replace(voices=((Note((G,), bar.ticks, (G,) * bool(bar.start)),),)) for bar in plan]
+    heard = abc2midi(append_continuation(opening, tuple(held)))
+    assert [pitch for _, pitch in heard.notes] == [60, 62, 60, 62, 67, 67, 67]
 
 
 @pytest.mark.parametrize("seed", range(10))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from abccont.score.passage import Passage, count_bars, first_bars, last_bars, merge_voices
+from abccont.score.passage import Passage, count_bars, first_bars, last_bars, merge_voices, untied
 from abccont.score.pitch import Pitch
 from abccont.score.tune import Note
 from abccont.tokens.examples import WINDOW_BARS, Stage, stage_after
@@ -49,8 +49,7 @@ def cut_pairs(passage: Passage, stride_bars: int = WINDOW_BARS, halves: bool = F
 
 def reverse_pair(pair: Pair) -> Pair:
     *rest, last = pair.target
-    untied = last._replace(voices=tuple((*notes[:-1], notes[-1]._replace(ties=())) for notes in last.voices))
-    return Pair((*rest, untied), pair.prompt, Stage.REVERSED, pair.bar)
+    return Pair((*rest, untied(last)), pair.prompt, Stage.REVERSED, pair.bar)
 
 
 def in_texture(passage: Passage, texture: str) -> Passage:

@@ -10,7 +10,7 @@ from abccont.generation.habits import Habits, find_habits
 from abccont.generation.hornpipes import allows_broken_rhythm, shield_from_swing, swung_ticks
 from abccont.generation.opening import Opening
 from abccont.notation.bar_writer import write_bar
-from abccont.score.passage import Passage, clef_interval, transpose_notes
+from abccont.score.passage import Passage, clef_interval, transpose_notes, untied
 from abccont.score.tune import Bar
 
 NO_SUCH_ALTER = 3  # In a key signature, it makes every note on that letter show its accidental.
@@ -20,6 +20,10 @@ def append_continuation(opening: Opening, continuation: Passage) -> str:
     """The opening's text followed by `continuation`, which is its plan filled with notes as they sound."""
     reading, habits = opening.reading, find_habits(opening.reading)
     text, label = _name_new_part(opening)
+    join = opening.join
+    if join.opens_repeat and join.lead_in and not join.is_pickup:
+        # abc2midi would leave a note that is tied into the repeat silent on the second pass.
+        continuation = (untied(continuation[0]), *continuation[1:])
     voices = [_write_voice(opening, continuation, index, habits) for index in range(len(reading.tune.voices))]
     if label:
         # What finishes the opening's last bar still belongs to the old part.

@@ -31,6 +31,7 @@ from abccont.score.passage import (
     last_bars,
     transpose_notes,
     tune_to_passage,
+    untied,
 )
 from abccont.score.pitch import Interval
 from abccont.score.similarity import onset_points
@@ -99,8 +100,7 @@ def find_phrase(tune: Passage, span: range) -> Phrase:
     if count_bars(before):
         prompt, interval = before, home_interval(before)
     elif count_bars(after) >= WINDOW_BARS // 2:
-        untied = tuple((*notes[:-1], notes[-1]._replace(ties=())) for notes in after[-1].voices)
-        prompt, interval = (*after[:-1], after[-1]._replace(voices=untied)), home_interval(after)
+        prompt, interval = (*after[:-1], untied(after[-1])), home_interval(after)
     else:
         first = tune[span.start]
         silence = ((Note((), first.meter.ticks),),) * len(first.voices)

@@ -53,6 +53,12 @@ def last_bars(passage: Passage, count: int) -> Passage:
     return passage[begin - 1 if has_pickup else begin :]
 
 
+def untied(measure: Measure) -> Measure:
+    """With nothing tied over its end."""
+    voices = tuple((*notes[:-1], notes[-1]._replace(ties=())) for notes in measure.voices)
+    return measure._replace(voices=voices)
+
+
 def one_pass(bars: Sequence[Bar]) -> list[int]:
     """Indices of the bars that are left when every ending but the last of its group is skipped."""
     kept: list[int] = []
