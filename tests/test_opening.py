@@ -209,6 +209,21 @@ def test_what_cannot_be_continued_says_why(text, cut, cause):
         read_opening(read_first(text), cut)
 
 
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("M:64/1\nC256|", "300 whole notes"),
+        ("C256 " * 5 + "|C4|", "300 whole notes"),
+        ("".join(f"V:{voice}\n[M:4/1]C16|\n" for voice in range(1, 11)), "300 whole notes"),
+        ("[CEG]/8" * 700 + "|", "2,000 notes"),
+    ],
+    ids=["meter", "bar", "voices", "notes"],
+)
+def test_bars_too_large_for_a_model_are_refused(body, cause):
+    with pytest.raises(OpeningError, match=cause):
+        plan_continuation(opening_of(body), 8)
+
+
 @pytest.mark.parametrize("path", BAD_FORMS, ids=lambda path: path.stem)
 def test_no_bad_form_becomes_an_opening(path):
     with pytest.raises(AbccontError):

@@ -59,6 +59,11 @@ def test_each_filter_has_its_setting(target, reason, loose):
     assert rejection(pair, PrepareSettings(**loose)) is None
 
 
+def test_a_pair_too_large_for_a_model_is_removed():
+    (pair,) = cut_pairs(passage_of("C512|" * 16, meter="64/1"))
+    assert rejection(pair, PrepareSettings()) == "too large for a model"
+
+
 def test_likeness_is_of_notes_and_the_original_measure_is_of_text():
     sharps, flats = passage_of("^C2 D2 E2 F2|"), passage_of("_D2 =D2 E2 F2|")
     assert note_distance(sharps, flats) == 0

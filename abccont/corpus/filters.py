@@ -12,7 +12,7 @@ from abccont.score.passage import Measure, Passage
 from abccont.score.similarity import bar_identity, mean_pitch
 from abccont.score.tune import Bar
 from abccont.tokens.atoms import UNIT_TICKS
-from abccont.tokens.examples import Level
+from abccont.tokens.examples import Level, why_oversized
 
 # Roughly a third of dance-tune pairs lie below, between and above each pair of bounds.
 CONTRAST_BOUNDS = (0.5, 0.7)
@@ -57,6 +57,8 @@ def rejection(pair: Pair, settings: PrepareSettings) -> str | None:
     both = pair.prompt + pair.target
     if any(measure.is_faulty for measure in both):
         return "wrong bar length"
+    if why_oversized(pair.prompt, pair.target):
+        return "too large for a model"
     if any(note.ticks % UNIT_TICKS for measure in pair.target for notes in measure.voices for note in notes):
         return "rhythm finer than the model's"
     if silent_bars(both) > settings.max_silent_bars:

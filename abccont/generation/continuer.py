@@ -1,4 +1,4 @@
-"""Openings in, finished tunes out: the choice of model, batching, the search and ranking."""
+"""Openings in, new bars out: the choice of model, batching, the search and ranking."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -24,6 +24,7 @@ from abccont.model.runtime import Model
 from abccont.score.passage import Passage, count_bars, is_melody, last_bars
 from abccont.score.pitch import Interval
 from abccont.score.similarity import fingerprint
+from abccont.score.tune import QUARTER
 from abccont.tokens.atoms import atoms_to_passage, home_interval, passage_to_atoms
 from abccont.tokens.examples import WINDOW_BARS, Example, Level, passage_to_spans, shorten_prompt, stage_after
 
@@ -184,9 +185,12 @@ def _next_stretch(draft: Draft) -> Stretch:
 
 
 def _tokens_in_search(item: tuple[int, Draft, Stretch]) -> int:
-    """A guess: the target will be about as dense as the prompt."""
-    example = item[2].request.example
-    return item[1].search.beams * len(example.prompt) * len(example.target_spans) // len(example.prompt_spans)
+    """A guess: the target will be about as dense as the prompt, and have at least a token a quarter note."""
+    example, beams = item[2].request.example, item[1].search.beams
+    quarters = example.voices * sum(measure.ticks for measure in item[2].plan) // QUARTER
+    return max(
+        beams * len(example.prompt) * len(example.target_spans) // len(example.prompt_spans), beams * quarters
+    )
 
 
 def _search(batch: list[tuple[int, Draft, Stretch]]) -> Iterator[list[Candidate]]:

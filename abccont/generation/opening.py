@@ -11,10 +11,11 @@ from abccont.generation.joining import Join, find_join
 from abccont.notation.limits import MAX_BARS
 from abccont.notation.reader import read_again
 from abccont.notation.reading import Reading
-from abccont.score.passage import Measure, Passage, one_pass, tune_to_passage
+from abccont.score.passage import Measure, Passage, first_bars, last_bars, one_pass, tune_to_passage
 from abccont.score.pitch import semitones_to_interval, transpose_key
 from abccont.score.playing import playing_order
 from abccont.score.tune import WHOLE, Meter
+from abccont.tokens.examples import WINDOW_BARS, why_oversized
 
 FINEST_LENGTH = WHOLE // 64  # What is left of a bar must be a multiple of this.
 # What to put before the last stroke of a single bar line. abc2midi reads :|| as a repeat and a single line.
@@ -69,6 +70,8 @@ def plan_continuation(opening: Opening, bars: int) -> Passage:
     follows_pickup = opening.passage[-1].start and opening.passage[-1].opens_section
     has_break = last.closes_repeat or last.line in ("||", "|]") or layout.opens_repeat or join.opens_repeat
     plan[0] = plan[0]._replace(opens_section=join.is_pickup or (has_break and not follows_pickup))
+    if reason := why_oversized(last_bars(opening.passage, WINDOW_BARS), first_bars(tuple(plan), WINDOW_BARS)):
+        raise OpeningError(reason, opening.place)
     return tuple(plan)
 
 

@@ -37,7 +37,7 @@ from abccont.score.pitch import Interval
 from abccont.score.similarity import onset_points
 from abccont.score.tune import Note
 from abccont.tokens.atoms import atoms_to_passage, home_interval, passage_to_atoms
-from abccont.tokens.examples import WINDOW_BARS, Example, Level, Stage
+from abccont.tokens.examples import WINDOW_BARS, Example, Level, Stage, why_oversized
 
 REDO_BEAMS = 32
 MAX_PHRASE_NOTES = 4_000
@@ -119,6 +119,9 @@ def _redo_phrase(
         raise LimitError(
             f"more than {MAX_PHRASE_NOTES:,} notes around these bars; use fewer voices", reading.place
         )
+    following = first_bars(tune[window.stop :], WINDOW_BARS)
+    if reason := why_oversized(phrase.prompt, tune[window.start : window.stop], following):
+        raise LimitError(reason, reading.place)
     slots = [find_slots(reading, voice, tune, span) for voice in range(len(tune[0].voices))]
     _refuse_impossible(reading, phrase, slots[0], options, is_last)
     old = tune[span.start : span.stop]

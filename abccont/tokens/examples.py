@@ -7,7 +7,7 @@ import numpy as np
 
 from abccont.score.passage import Measure, Passage
 from abccont.score.pitch import Interval
-from abccont.score.tune import Meter
+from abccont.score.tune import WHOLE, Meter
 from abccont.tokens.atoms import (
     UNIT_TICKS,
     atoms_to_passage,
@@ -18,6 +18,9 @@ from abccont.tokens.vocabulary import Vocabulary
 
 WINDOW_BARS = 8
 AS_WRITTEN = Interval(0, 0)
+# Of a prompt or target, over all its voices. Time and memory grow with the square of what a model reads.
+MAX_WINDOW_WHOLE_NOTES = 300
+MAX_MEASURE_NOTES = 2_000
 
 
 class Stage(IntEnum):
@@ -61,6 +64,20 @@ class Example(NamedTuple):
 
 def stage_after(bars: int) -> Stage:
     return Stage.SECOND if bars <= WINDOW_BARS else Stage.LATER
+
+
+def why_oversized(*windows: Passage) -> str | None:
+    """Why a model cannot take one of these prompts or targets, and the remedy."""
+    for window in windows:
+        if sum(measure.ticks * len(measure.voices) for measure in window) > MAX_WINDOW_WHOLE_NOTES * WHOLE:
+            return (
+                f"{WINDOW_BARS} bars last more than {MAX_WINDOW_WHOLE_NOTES} whole notes over all voices; "
+                "check M:, L: and the bar lines, or use fewer voices"
+            )
+        for measure in window:
+            if sum(len(note.pitches) or 1 for notes in measure.voices for note in notes) > MAX_MEASURE_NOTES:
+                return f"a bar has more than {MAX_MEASURE_NOTES:,} notes; add bar lines, or use fewer voices"
+    return None
 
 
 def passage_to_spans(passage: Passage) -> list[Span]:
