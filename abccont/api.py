@@ -40,7 +40,7 @@ def suggest(
 ) -> list[str]:
     """Different finished versions of one tune, best first. With `page`, they are also shown in that HTML file."""
     from abccont.generation.page import Page
-    from abccont.generation.versions import standalone
+    from abccont.notation.reading import standalone
 
     shown = Page(Path(page), overwrite) if page else None
     ((_, outcomes),) = _continue([abc], model, {"count": count, **options})

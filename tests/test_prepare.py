@@ -10,7 +10,7 @@ from abccont.corpus.filters import note_distance, rejection, text_distance
 from abccont.corpus.variants import group_variants
 from abccont.corpus.windows import cut_pairs, in_texture
 from abccont.errors import ConfigError, DatasetError, OutputError
-from abccont.notation.reader import parse_tune
+from abccont.notation.reader import parse_tune, read_book
 from abccont.notation.writer import write_tune
 from abccont.recipe import PrepareSettings, read_recipe
 from abccont.score.passage import passage_to_sounds, tune_to_passage
@@ -114,6 +114,15 @@ def test_the_dataset_holds_the_tunes_that_it_was_given(tiny_dataset):
     given = {melody_shape(tune_to_passage(parse_tune(random_tune(n)))) for n in range(1, 41)}
     pairs = [pair for split in ("train", "validation", "test") for pair in read_pairs(tiny_dataset, split)]
     assert {melody_shape(prompt + target) for prompt, target in pairs} == given
+
+
+def test_held_out_tunes_keep_what_their_books_header_gave_them(tmp_path):
+    book = "M:4/2\nL:1/4\n\n" + random_book(6).replace("M:4/4\nL:1/8\n", "")
+    (tmp_path / "book.abc").write_text(book)
+    abccont.prepare(tmp_path / "book.abc", tmp_path / "data")
+    given = {reading.tune.title: reading.tune.voices for reading in read_book(book, "")}
+    (held_out,) = read_book((tmp_path / "data/test/book.abc").read_text(), "")
+    assert held_out.tune.voices == given[held_out.tune.title]
 
 
 def test_a_collection_of_music21_needs_no_download(tmp_path):

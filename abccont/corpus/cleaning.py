@@ -7,6 +7,7 @@ from abccont.corpus.filters import contrast_level, register_level, rejection
 from abccont.corpus.windows import Pair, cut_pairs, in_texture, reverse_pair
 from abccont.errors import AbccontError, Place
 from abccont.notation.reader import Reading, Unreadable, read_book
+from abccont.notation.reading import standalone
 from abccont.notation.sources import Source, source_to_abc
 from abccont.recipe import PrepareSettings
 from abccont.score.passage import tune_to_passage
@@ -45,7 +46,7 @@ def _clean_source(source: Source, settings: PrepareSettings) -> Iterator[CleanTu
         if isinstance(reading, Unreadable):
             yield Removal("tune", "unreadable", reading.error.place or reading.place, reading.error.message)
         else:
-            yield from _clean_tune(reading, text[reading.start : reading.end], settings)
+            yield from _clean_tune(reading, standalone(reading.text, reading), settings)
 
 
 def _clean_tune(reading: Reading, abc: str, settings: PrepareSettings) -> Iterator[CleanTune | Removal]:

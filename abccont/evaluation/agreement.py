@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from abccont.notation.lines import FIELD, LINE, TOKEN
-from abccont.notation.reading import Reading, Unreadable
+from abccont.notation.reading import Reading, Unreadable, standalone
 from abccont.notation.writer import write_tune
 from abccont.render import play_abc
 from abccont.score.playing import play
@@ -33,9 +33,7 @@ def compare_with_abc2midi(reading: Reading | Unreadable, book: str) -> Agreement
     """None for a tune that abc2midi does not play without a message."""
     text = book[reading.start : reading.end]
     if isinstance(reading, Reading):
-        start, layout = reading.layout.key_line.start, reading.layout
-        header = ("" if layout.has_number else "X:1\n") + text[:start]
-        text = header + "".join(line + "\n" for line in layout.inherited) + text[start:]
+        text = standalone(text, reading)
     playback = play_abc(without_additions(text), OPTIONS)
     if playback.messages or not (theirs := sorted(midi_onsets(playback.midi))):
         return None

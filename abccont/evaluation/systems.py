@@ -17,6 +17,7 @@ from abccont.generation.batching import POOL_SIZE
 from abccont.generation.continuer import Continuer
 from abccont.generation.options import Options
 from abccont.model.folder import MANIFEST_FILE, locate_model, open_model
+from abccont.notation.reading import standalone
 from abccont.progress import track
 from abccont.score.passage import Passage, first_bars, measure_edges, tune_to_passage
 from abccont.score.similarity import onset_points
@@ -125,7 +126,7 @@ def _finished(name: str, trials: Sequence[Trial], warn: Warn) -> list[Attempt]:
     by_start = defaultdict(list)
     for reading in read_tunes([name], Counter()):
         passage = tune_to_passage(reading.tune)
-        by_start[start(passage)].append((passage, "X:1\n" * (not reading.layout.has_number) + reading.text))
+        by_start[start(passage)].append((passage, standalone(reading.text, reading)))
     attempts = []
     for trial in trials:
         opening = trial.opening.passage

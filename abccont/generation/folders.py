@@ -17,9 +17,9 @@ from abccont.generation.books import Book, Outcome, continue_books, splice
 from abccont.generation.continuer import Continuer
 from abccont.generation.options import Options
 from abccont.generation.page import Page
-from abccont.generation.versions import standalone
 from abccont.model.tune_index import INDEX_FILE
 from abccont.notation.converting import plan_outputs
+from abccont.notation.reading import standalone
 from abccont.notation.sources import Source, find_sources, source_to_abc
 from abccont.progress import track
 from abccont.render.midi import play_abc

@@ -11,7 +11,8 @@ from typing import Any
 
 from abccont.errors import AbccontError, ConfigError, LimitError, Place, RenderError
 from abccont.files import refuse_existing, text_to_bytes, write_file
-from abccont.generation.versions import Version, standalone
+from abccont.generation.versions import Version
+from abccont.notation.reading import standalone
 from abccont.progress import track
 from abccont.render.clips import Clip
 from abccont.render.engraving import score_image

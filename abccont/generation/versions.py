@@ -56,11 +56,3 @@ class Version:
         """The new bars with a few of their neighbours."""
         begin, whole = max(self.first - measures, 0), tune_to_passage(self.reading.tune)
         return write_excerpt(self.reading, whole[begin : self.span.stop + measures], begin)
-
-
-def standalone(text: str, source: Reading) -> str:
-    """A version of `source` with what it takes from the top of its book written into its own header."""
-    layout, newline = source.layout, source.newline
-    inherited = "".join(line + newline for line in layout.inherited)
-    number = "" if layout.has_number else f"X:1{newline}"
-    return number + text[: layout.key_line.start] + inherited + text[layout.key_line.start :]

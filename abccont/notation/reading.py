@@ -128,6 +128,14 @@ class Reading:
         return offset_to_place(offset, self._line_starts, self.place)
 
 
+def standalone(text: str, source: Reading) -> str:
+    """A version of `source` with an X: line, and with what it takes from the top of its book in its own header."""
+    layout, newline = source.layout, source.newline
+    inherited = "".join(line + newline for line in layout.inherited)
+    number = "" if layout.has_number else f"X:1{newline}"
+    return number + text[: layout.key_line.start] + inherited + text[layout.key_line.start :]
+
+
 class Unreadable(NamedTuple):
     error: NotationError
     place: Place
