@@ -27,7 +27,7 @@ from abccont.render.output import numbered_paths, render
 from abccont.render.programs import find_program
 
 MANIFEST_VERSION = 1
-POOL_CHARACTERS = 4_000_000
+POOL_CHARACTERS = 50_000  # A pool's files are written when all are finished, so a kill loses this much.
 NO_NEAREST: dict[str, Any] = {"title": None, "bars": [], "is_reproduction": False}
 
 
@@ -67,9 +67,10 @@ def generate_files(
     unchecked: set[Path] = set()
     with ExitStack() as stack:
         if destination.manifest:
-            _start_manifest(destination.manifest, kept, destination.overwrite)
+            _start_manifest(destination.manifest, tasks, kept, destination.overwrite)
             manifest = stack.enter_context(destination.manifest.open("a", buffering=1))
-        for task, text, outcomes in _results(tasks, continuer, options):
+        results = _results(tasks, continuer, options)
+        for task, text, outcomes in track(results, "Files", len(tasks)) if len(tasks) > 1 else results:
             errors = [outcome.error for outcome in outcomes if outcome.error]
             done = len(outcomes) - len(errors)
             if done:
@@ -112,6 +113,9 @@ def _plan(inputs: Sequence[str], destination: Destination) -> tuple[list[Task], 
     ]
     if len(set(named)) < len(named):
         raise ConfigError("the output, the manifest and the page need different names")
+    for name in inputs:
+        if Path(name).resolve() in named[bool(destination.output) :]:
+            raise OutputError("is an input; give the manifest or the page another name", Place(name))
     if destination.midi:
         if not destination.output:
             raise ConfigError("--midi writes beside the result; name that with -o")
@@ -144,7 +148,7 @@ def _results(
     """Each file's text and outcomes. Small files are continued many at a time."""
     pool: list[tuple[Task, Book]] = []
     characters = 0
-    for number, task in enumerate(track(tasks, "Files", len(tasks)) if len(tasks) > 1 else tasks, 1):
+    for number, task in enumerate(tasks, 1):
         try:
             pool.append((task, Book(task.source.name, source_to_abc(task.source))))
             characters += len(pool[-1][1].text)
@@ -194,16 +198,20 @@ def _entry(task: Task, status: str, **details: Any) -> str:
     return json.dumps(entry | details) + "\n"
 
 
-def _start_manifest(path: Path, kept: Sequence[Task], overwrite: bool) -> None:
-    """Begin it with what an earlier run said of the files that it finished."""
-    earlier = {}
-    if path.exists():
-        if not kept and path.stat().st_size:
-            refuse_existing([path], overwrite)
-        for line in read_text(path).splitlines(keepends=True) if kept else ():
-            try:
-                earlier[json.loads(line)["input"]] = line
-            except (ValueError, KeyError, TypeError):
-                if line.endswith("\n") or not earlier:  # A kill can cut only the last line short.
-                    refuse_existing([path], overwrite=False)
-    write_file(path, "".join(earlier.get(task.source.name) or _entry(task, "kept") for task in kept))
+def _start_manifest(path: Path, tasks: Sequence[Task], kept: Sequence[Task], overwrite: bool) -> None:
+    """Begin it with what earlier runs said of every file but those that are still to do."""
+    lines: dict[str, str] = {}
+    for line in read_text(path).splitlines(keepends=True) if path.is_file() and not overwrite else ():
+        try:
+            entry = json.loads(line)
+            lines[entry["input"]] = line.rstrip("\n") + "\n"
+            if entry["status"] != "failed" and not kept:  # It is another batch's.
+                refuse_existing([path], overwrite)
+        except (ValueError, KeyError, TypeError):
+            if line.endswith("\n") or not lines:  # A kill can cut only the last line short.
+                refuse_existing([path], overwrite)
+    for task in tasks:
+        lines.pop(task.source.name, None)
+    for task in kept:
+        lines.setdefault(task.source.name, _entry(task, "kept"))
+    write_file(path, "".join(lines.values()))

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from abccont.errors import AbccontError, OutputError, Place
-from abccont.files import bytes_to_text, refuse_existing, staged
+from abccont.files import bytes_to_text, staged
 from abccont.generation.continuer import Continuer
 from abccont.generation.folders import Destination, generate_files
 from abccont.generation.options import Options
@@ -35,9 +35,13 @@ def make_submission(
     prompts: Path, archive: Path, continuer: Continuer, options: Options, report: Callable[[object], None]
 ) -> int:
     """Answer the prompts in a folder named like `archive`, resuming there, and zip it only if all are sound."""
-    refuse_existing([archive], overwrite=False)
     answers = f"{archive.with_suffix('')}/"
-    generate_files([str(prompts)], continuer, options, Destination(answers), report)
+    if archive.exists():
+        raise OutputError("already exists; delete it or choose another name", Place(str(archive)))
+    if prompts.resolve() == Path(answers).resolve():
+        raise OutputError("would put the answers among the prompts; choose another name", Place(str(archive)))
+    if kept := generate_files([str(prompts)], continuer, options, Destination(answers), report).kept:
+        report(f"kept {kept} earlier answers in {answers}; delete it after changing the model or the seed")
     plan = plan_outputs([str(prompts)], answers)
     with staged(archive) as scratch, zipfile.ZipFile(scratch, "w", zipfile.ZIP_DEFLATED) as bundle:
         faults = 0
@@ -52,7 +56,7 @@ def make_submission(
             bundle.writestr(f"abc/{name}", answer)
             bundle.writestr(f"midi/{name.with_suffix('.mid')}", midi)
         if faults:
-            remedy = "mend their prompts or delete them, and run this again"
+            remedy = f"mend their prompts, delete the faulty ones from {answers}, and run this again"
             raise OutputError(
                 f"not written: {faults} answers are missing or faulty; {remedy}", Place(str(archive))
             )
