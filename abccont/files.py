@@ -65,8 +65,14 @@ def staged(path: Path) -> Iterator[Path]:
 
 
 def write_file(path: Path, content: str | bytes) -> None:
+    data = text_to_bytes(content) if isinstance(content, str) else content
+    if path.exists() and not path.is_file():  # A pipe or a device must not be replaced by a file.
+        path.write_bytes(data)
+        return
     with staged(path) as scratch:
-        scratch.write_bytes(text_to_bytes(content) if isinstance(content, str) else content)
+        scratch.write_bytes(data)
+        if path.exists():
+            shutil.copymode(path, scratch)
 
 
 def refuse_foreign_folder(folder: Path, marker: str, overwrite: bool) -> None:
