@@ -85,7 +85,7 @@ class SearchSettings(Section):
 
     search: Literal["stochastic", "plain"] | None = None
     beams: int | None = Field(None, ge=1, le=64)
-    temperature: float | None = Field(None, gt=0)
+    temperature: float | None = Field(None, ge=0.01, le=10)
 
 
 class Recipe(Section):
@@ -100,7 +100,7 @@ def read_recipe(path: Path | None) -> Recipe:
     """The recipe in a file, or the defaults."""
     if path is None:
         return Recipe()
-    text = read_text(path)
+    text = read_text(path).replace("\xa0", " ")  # As pasted from a web page.
     try:
         tree = yaml.compose(text, yaml.SafeLoader)
         lines = _key_lines(tree, path)

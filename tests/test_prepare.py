@@ -138,6 +138,12 @@ def test_prepare_replaces_only_its_own_folder_and_only_when_asked(tiny_dataset, 
         abccont.prepare(source, tmp_path, overwrite=True)
 
 
+def test_a_dataset_inside_its_source_is_not_read_back_in(tmp_path):
+    (tmp_path / "book.abc").write_text(random_book(6))
+    first = abccont.prepare(tmp_path, tmp_path / "data")
+    assert abccont.prepare(tmp_path, tmp_path / "data", overwrite=True) == first
+
+
 def test_too_little_music_is_explained_and_leaves_nothing_behind(tmp_path):
     (tmp_path / "a.abc").write_text(random_book(3, bars=8))
     with pytest.raises(DatasetError, match="too short for a pair: 3"):
@@ -154,6 +160,8 @@ def test_too_little_music_is_explained_and_leaves_nothing_behind(tmp_path):
         ("train:\n  seed: 1\n  seed: 2\n", "r.yaml:3: train.seed is set twice"),
         ("train:\n\tseed: 1\n", "r.yaml:2: .*mend the YAML"),
         ("just words\n", "r.yaml:1: not a recipe"),
+        ("generate:\n  temperature: 20\n", "r.yaml:2: generate.temperature"),
+        ("train:\n\xa0\xa0seed:\xa0-1\n", "r.yaml:2: train.seed"),
         ("version: 2\n", "r.yaml:1: version"),
     ],
 )

@@ -9,7 +9,7 @@ import os
 import re
 from collections import Counter, deque
 from collections.abc import Iterator, Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from hashlib import blake2b
@@ -29,7 +29,7 @@ from abccont.errors import DatasetError, OutputError, Place
 from abccont.files import refuse_foreign_folder, staged, text_to_bytes
 from abccont.manifest import write_manifest
 from abccont.model.folder import TRAINED_ON_FILE
-from abccont.notation.sources import find_sources
+from abccont.notation.sources import Source, find_sources
 from abccont.progress import track
 from abccont.recipe import PrepareSettings
 from abccont.tokens.bpe import train_bpe
@@ -37,6 +37,8 @@ from abccont.tokens.vocabulary import Vocabulary
 
 FILES_PER_TASK = 4
 BPE_SAMPLE_CHARACTERS = 20_000_000
+
+Tasks = Iterator[tuple[str, list[Source]]]  # Files to read, with the source that holds them.
 
 
 @dataclass(frozen=True)
@@ -58,23 +60,35 @@ def prepare(
     for source in sources:
         if Path(source).resolve().is_relative_to(folder.resolve()):
             raise OutputError("lies inside the output folder; choose another -o", Place(source))
-        next(
-            find_sources([source]) if source != "-" else iter(()), None
-        )  # Fail on a typing slip before work.
+        if source != "-":
+            next(find_sources([source]))  # Fail on a typing slip before any work.
     with staged(folder) as out:
         out.mkdir()
         with TemporaryDirectory(dir=out) as name:
-            summary, digest = _build(sources, out, Path(name), settings)
+            summary, digest = _build(_find_files(sources, folder), sources, out, Path(name), settings)
         content = {"digest": digest, **asdict(summary), "settings": settings.model_dump(mode="json")}
         write_manifest(out / MANIFEST_FILE, DATASET_VERSION, content)
     return summary
 
 
+def _find_files(sources: Sequence[str], folder: Path) -> Tasks:
+    """A few files at a time, without the held-out tunes of an earlier dataset in `folder`."""
+    earlier = folder.resolve()
+    for source in sources:
+        files = (
+            file
+            for file in find_sources([source])
+            if not (file.path and earlier in file.path.resolve().parents)
+        )
+        while task := list(islice(files, FILES_PER_TASK)):
+            yield source, task
+
+
 def _build(
-    sources: Sequence[str], out: Path, scratch: Path, settings: PrepareSettings
+    tasks: Tasks, sources: Sequence[str], out: Path, scratch: Path, settings: PrepareSettings
 ) -> tuple[Summary, str]:
     spool = scratch / "tunes.jsonl"
-    shapes, fingerprints, removed = _clean(sources, settings, spool, out / "removed.csv")
+    shapes, fingerprints, removed = _clean(tasks, settings, spool, out / "removed.csv")
     groups = group_variants(shapes)
     if len(set(groups)) < 2:
         reasons = "".join(
@@ -100,7 +114,7 @@ def _build(
     return Summary(tunes, pairs, by_source, *removals, len(set(groups)), len(vocabulary), trainer), digest
 
 
-def _outcomes(sources: Sequence[str], settings: PrepareSettings) -> Iterator[tuple[str, CleanTune | Removal]]:
+def _outcomes(tasks: Tasks, settings: PrepareSettings) -> Iterator[tuple[str, CleanTune | Removal]]:
     """What becomes of each tune, in order, with the source that it came from."""
     workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     running: deque[tuple[str, Future[list[CleanTune | Removal]]]] = deque()
@@ -111,12 +125,15 @@ def _outcomes(sources: Sequence[str], settings: PrepareSettings) -> Iterator[tup
             yield from ((source, outcome) for outcome in future.result())
 
     with ProcessPoolExecutor(workers) as pool:
-        for source in sources:
-            files = find_sources([source])
-            while task := list(islice(files, FILES_PER_TASK)):
+        try:
+            for source, task in tasks:
                 running.append((source, pool.submit(clean_sources, task, settings)))
                 yield from collect(leave=4 * workers)
-        yield from collect(leave=0)
+            yield from collect(leave=0)
+        except BrokenExecutor as error:
+            raise DatasetError(
+                "a reading process was killed; free some memory, or split large files"
+            ) from error
 
 
 @contextmanager
@@ -134,12 +151,12 @@ def _removals(path: Path) -> Any:
 
 
 def _clean(
-    sources: Sequence[str], settings: PrepareSettings, spool: Path, report: Path
+    tasks: Tasks, settings: PrepareSettings, spool: Path, report: Path
 ) -> tuple[list[bytes], list[int], dict[str, Counter[str]]]:
     shapes, fingerprints = [], []
     removed: dict[str, Counter[str]] = {"tune": Counter(), "pair": Counter()}
     with spool.open("w") as stream, _removals(report) as add_removal:
-        for source, outcome in track(_outcomes(sources, settings), "Reading"):
+        for source, outcome in track(_outcomes(tasks, settings), "Reading"):
             if isinstance(outcome, Removal):
                 removed[outcome.what][outcome.reason] += 1
                 add_removal(outcome.what, outcome.reason, *outcome.place[:2], outcome.detail)
