@@ -3,8 +3,10 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from toys import passage_of, random_tune
+from toys import passage_of, random_tune, tune_text
 
+from abccont import continue_tune
+from abccont.errors import OpeningError
 from abccont.generation.constraints import Constraints
 from abccont.generation.continuer import Continuer, encode_pair
 from abccont.generation.options import Options
@@ -103,6 +105,12 @@ def test_the_first_stochastic_beam_is_a_sample_from_the_model(model, torch_model
     for token in chances.argsort(descending=True)[:10].tolist():
         expected = 600 * float(chances[token])
         assert abs(counts[token] - expected) < 3.5 * math.sqrt(expected)
+
+
+@pytest.mark.parametrize(("body", "options"), [("|:C7|D8|D8-|", {"bars": 1}), ("C7|D8|D8-|D|]", {"redo": 3})])
+def test_a_tie_that_leaves_no_room_for_the_ending_is_refused(body, options):
+    with pytest.raises(OpeningError, match="cannot hold the tie and an ending"):
+        continue_tune(tune_text(body), ending="tonic", **options)
 
 
 def test_more_beams_than_there_are_ways_gives_each_way_once(model):

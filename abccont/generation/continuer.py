@@ -173,7 +173,7 @@ def _next_stretch(draft: Draft) -> Stretch:
     options, so_far, plan = draft.options, draft.opening.passage + draft.written, draft.waiting[0]
     prompt = last_bars(so_far, WINDOW_BARS)
     interval = home_interval(prompt)
-    rules = make_rules(draft.opening.passage, prompt, interval, options, ends=len(draft.waiting) == 1)
+    rules = make_rules(draft.opening.passage, prompt, interval, options, len(draft.waiting) == 1, plan)
     example = encode_pair(draft.model, prompt, plan, interval, count_bars(so_far))
     if not draft.written:  # Later stretches follow the new bars, and should not climb or swerve again.
         example = example._replace(

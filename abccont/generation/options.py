@@ -1,6 +1,5 @@
 """What a user can ask of `generate`."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from typing import NamedTuple
 
 from abccont.errors import ConfigError
 from abccont.model.folder import MANIFEST_FILE, ModelFolder
+from abccont.notation import limits
 from abccont.score.pitch import LETTERS, Pitch
 from abccont.tokens.examples import Level
 
@@ -53,7 +53,7 @@ class Options:
             "bars": (1, MAX_BARS),
             "count": (1, MAX_CANDIDATES),
             "seed": (0, 2**64),
-            "cut": (1, math.inf),
+            "cut": (1, limits.MAX_BARS),
             "beams": (1, MAX_BEAMS),
             "temperature": (0.01, 10),
         }

@@ -195,7 +195,7 @@ def sample_bars(
         register=REGISTERS.get(options.register or "", Level.ANY),
     )
     before = (*prompt, *kept)[-1]._replace(key=old[-1].key)
-    rules = make_rules(tune, (before,), interval, replace(options, redo=None, bars=len(old)), is_last)
+    rules = make_rules(tune, (before,), interval, options, is_last, old)
     prefix = model.vocabulary.encode(" ".join(passage_to_atoms(kept, interval, prompt[-1]))) if kept else []
     chance = random_stream(search, example, options.seed, span.start, retries, *prefix)
     request = Request(example, rules, chance, prefix, span.stop - window.start)

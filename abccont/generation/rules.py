@@ -37,8 +37,10 @@ class Rules(NamedTuple):
     final_classes: frozenset[int] | None  # What the top of the first voice may end on, if that is bound.
 
 
-def make_rules(opening: Passage, prompt: Passage, interval: Interval, options: Options, ends: bool) -> Rules:
-    """Rules for bars that follow `prompt`. Ranges come from the user's `opening`, so long results do not drift."""
+def make_rules(
+    opening: Passage, prompt: Passage, interval: Interval, options: Options, ends: bool, plan: Passage = ()
+) -> Rules:
+    """Rules for a `plan` after `prompt`. Ranges come from the user's `opening`, so long results do not drift."""
     voices = [_voice_rule(opening, prompt, voice, interval) for voice in range(len(opening[0].voices))]
     if options.midi_range:
         low, high = options.midi_range
@@ -59,7 +61,7 @@ def make_rules(opening: Passage, prompt: Passage, interval: Interval, options: O
             raise OpeningError(
                 f"the range {options.range} has no note for an ending that is {options.ending}; widen it"
             )
-        if voices[0].tied_steps and options.bars == 1 and prompt[-1].meter.ticks < QUARTER:
+        if voices[0].tied_steps and len(plan) == 1 and plan[0].ticks < QUARTER:
             raise OpeningError("one bar this short cannot hold the tie and an ending; ask for more bars")
     flattest, sharpest = (fifths + interval.fifths for fifths in WRITABLE_FIFTHS)
     return Rules(tuple(voices), (flattest, sharpest), final_classes)
