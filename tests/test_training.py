@@ -26,7 +26,8 @@ from toys import (
 
 import abccont
 from abccont.corpus.dataset import open_dataset, read_pairs
-from abccont.errors import ModelError, OutputError
+from abccont.errors import ConfigError, ModelError, OutputError
+from abccont.evaluation.systems import open_system
 from abccont.generation.continuer import Continuer
 from abccont.notation.reader import parse_tune
 from abccont.recipe import read_recipe
@@ -185,6 +186,22 @@ def test_train_overwrites_no_finished_run_and_no_other_folder(tiny_dataset, tiny
     for folder in (tmp_path, tiny_dataset, tiny_dataset.parent):
         with pytest.raises(OutputError):
             abccont.train(tiny_dataset, folder, overwrite=True)
+
+
+def test_train_deletes_nothing_unasked_or_for_a_recipe_that_it_refuses(tiny_dataset, tmp_path, monkeypatch):
+    folder = tmp_path / "run"
+    folder.mkdir()
+    (folder / "recipe.yaml").write_text("# Dataset of a run that was killed before its first checkpoint")
+    (folder / "notes.txt").write_text("mine")
+    with pytest.raises(ModelError, match="has finished"):
+        open_system(str(folder), print)
+    abccont.train(tiny_dataset, folder, config=write_recipe(tmp_path / "r.yaml"), max_steps=0)
+    monkeypatch.setenv("WORLD_SIZE", "2")
+    with pytest.raises(ConfigError, match="one process only"):
+        abccont.train(
+            tiny_dataset, folder, config=write_recipe(tmp_path / "r.yaml", cpu_minutes=1), overwrite=True
+        )
+    assert (folder / "notes.txt").exists()
 
 
 def test_balancing_repeats_the_pairs_of_a_small_source(tmp_path):

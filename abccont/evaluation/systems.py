@@ -16,7 +16,7 @@ from abccont.generation.appending import append_continuation
 from abccont.generation.batching import POOL_SIZE
 from abccont.generation.continuer import Continuer
 from abccont.generation.options import Options
-from abccont.model.folder import MANIFEST_FILE, locate_model, open_model
+from abccont.model.folder import MANIFEST_FILE, RECIPE_FILE, locate_model, open_model
 from abccont.notation.reading import standalone
 from abccont.progress import track
 from abccont.score.passage import Passage, first_bars, measure_edges, tune_to_passage
@@ -39,7 +39,7 @@ def open_system(name: str, warn: Warn, data: Path | None = None) -> System:
         return _markov_system(data)
     if name == "model":
         return _model_system(Continuer())
-    if (locate_model(name) / MANIFEST_FILE).exists():
+    if any((locate_model(name) / file).exists() for file in (MANIFEST_FILE, RECIPE_FILE)):
         if (folder := open_model(name)).manifest.get("kind") == "text":
             from abccont.evaluation.text_systems import text_system
 

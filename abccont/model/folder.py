@@ -17,6 +17,7 @@ WEIGHTS_FILE = "model.safetensors"
 ENCODER_FILE = "encoder.onnx"
 STEP_FILE = "step.onnx"
 CRITIC_FILE = "critic.onnx"
+RECIPE_FILE = "recipe.yaml"  # The first file of a run.
 TRAINED_ON_FILE = "trained_on.npy"
 PRETRAINED = Path(__file__).parents[1] / "pretrained"
 SHIPPED = ("melody", "polyphony")

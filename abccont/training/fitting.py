@@ -184,13 +184,17 @@ class JobTrainer(Trainer):
         super().log({**logs, "cpu_seconds": round(self.clock.cpu_seconds, 1)}, start_time)
 
 
+def check_settings(settings: TrainSettings) -> None:
+    """Refuse what this machine, or this many processes, cannot do."""
+    if settings.precision == "fp16" and not torch.cuda.is_available():
+        raise ConfigError("train.precision: fp16 needs a GPU; use auto")
+    if settings.cpu_minutes and settings.max_steps is None and process_count() > 1:
+        raise ConfigError("train.cpu_minutes works in one process only; use epochs or max_steps")
+
+
 def _arguments(settings: TrainSettings, folder: Path, endless: bool) -> TrainingArguments:
     on_cpu = not torch.cuda.is_available()
     precision = choose_precision() if settings.precision == "auto" else settings.precision
-    if on_cpu and precision == "fp16":
-        raise ConfigError("train.precision: fp16 needs a GPU; use auto")
-    if endless and process_count() > 1:
-        raise ConfigError("train.cpu_minutes works in one process only; use epochs or max_steps")
     return TrainingArguments(
         output_dir=str(folder),
         num_train_epochs=settings.epochs,

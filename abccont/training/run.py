@@ -18,13 +18,12 @@ from abccont.corpus.dataset import open_dataset
 from abccont.errors import OutputError, Place
 from abccont.files import read_text, refuse_foreign_folder, write_file
 from abccont.manifest import write_manifest
-from abccont.model.folder import MANIFEST_FILE, MODEL_VERSION, locate_model
+from abccont.model.folder import MANIFEST_FILE, MODEL_VERSION, RECIPE_FILE, locate_model
 from abccont.recipe import Recipe, recipe_to_yaml
-from abccont.training.fitting import METRIC, Job, fit, process_count
+from abccont.training.fitting import METRIC, Job, check_settings, fit, process_count
 from abccont.training.jobs import continuation_job
 from abccont.training.text_jobs import text_job
 
-RECIPE_FILE = "recipe.yaml"
 CHECKPOINTS = "checkpoints"
 
 
@@ -34,6 +33,7 @@ def run_training(
     """Train to the end, and return the best validation loss in bits per note, or None after no steps."""
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
+    check_settings(recipe.train)
     prepared = open_dataset(dataset)
     # A run resumes only under the same record.
     record = (
@@ -49,7 +49,8 @@ def run_training(
     processes = PartialState(cpu=on_cpu)
     processes.wait_for_everyone()
     if processes.is_main_process and not resuming:
-        shutil.rmtree(run, ignore_errors=True)
+        if overwrite:
+            shutil.rmtree(run, ignore_errors=True)
         write_file(run / RECIPE_FILE, record)
     processes.wait_for_everyone()
 
