@@ -3,6 +3,7 @@ import json
 import pytest
 from toys import random_tune
 
+from abccont.cli import main
 from abccont.errors import OutputError
 from abccont.generation.continuer import Continuer
 from abccont.generation.folders import Destination, generate_files
@@ -66,3 +67,11 @@ def test_a_submission_says_when_it_keeps_earlier_answers(prompts, tmp_path):
     for name, remedy in (("entry.zip", "delete it"), ("in.zip", "among the prompts")):
         with pytest.raises(OutputError, match=remedy):
             make_submission(prompts, tmp_path / name, Continuer(), OPTIONS, print)
+
+
+def test_running_out_of_memory_gets_one_line(prompts, monkeypatch, capsys):
+    monkeypatch.setattr(Continuer, "compose", lambda *_: bytes(2**60))
+    monkeypatch.setattr("sys.argv", ["abccont", "generate", str(prompts)])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    assert capsys.readouterr().err.startswith("abccont: out of memory")

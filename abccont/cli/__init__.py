@@ -52,6 +52,8 @@ def main() -> None:
         report(error)
     except OSError as error:
         report(f"{error.filename}: {error.strerror}" if error.filename else error)
+    except MemoryError:
+        report("out of memory; use fewer beams, voices or files at a time")
     except ModuleNotFoundError as error:
         if (error.name or "").partition(".")[0] not in TRAIN_EXTRA:
             raise
