@@ -178,6 +178,15 @@ def test_a_baselines_mistakes_are_not_repaired(right, wrong, jig):
     assert not is_valid(text_to_attempt(jig, text.replace(right, wrong, 1)), jig.plan, play_abc)
 
 
+def test_a_meter_sign_changes_nothing_for_a_baseline(runs, tmp_path):
+    system, results = open_system(str(runs / "gru"), print), []
+    for meter in ("2/2", "C|"):
+        (tmp_path / "reel.abc").write_text(random_book(1).replace("4/4", meter))
+        trials, _ = cut_trials([str(tmp_path / "reel.abc")])
+        results.append((system.write(trials, 0)[0].text, system.bits(trials, [trials[0].real])))
+    assert results[0] == results[1]
+
+
 def test_a_run_folder_is_a_system(runs, tiny_dataset, tmp_path):
     (tmp_path / "toys.abc").write_text(random_book(4))
     trials, _ = cut_trials([str(tmp_path / "toys.abc")])
@@ -207,7 +216,7 @@ def test_a_damaged_file_is_named(name, runs, tmp_path):
 
 
 @pytest.mark.parametrize("path", RECIPES, ids=lambda path: path.stem)
-def test_a_shipped_recipe_is_a_text_model_with_a_cpu_budget(path):
+def test_a_shipped_recipe_is_a_text_model_and_the_long_ones_share_a_budget(path):
     recipe = read_recipe(path)
     assert recipe.model.is_text
-    assert recipe.train.cpu_minutes == (20 if path.parent.name == "baselines" else 2)
+    assert recipe.train.cpu_minutes == (20 if path.parent.name == "baselines" else None)

@@ -11,10 +11,10 @@ from abccont.model.text_pairs import TextPair, write_pair, write_prompt
 from abccont.notation.bar_writer import write_bar
 from abccont.notation.style import Style
 from abccont.notation.writer import write_tune
-from abccont.score.passage import Passage, passage_to_tune, transpose_passage
+from abccont.score.passage import Measure, Passage, passage_to_tune, transpose_passage
 from abccont.score.pitch import Key
 from abccont.score.similarity import fingerprint
-from abccont.score.tune import Bar, Note
+from abccont.score.tune import Bar, Meter, Note
 from abccont.tokens.atoms import atoms_to_passage, home_interval, passage_to_atoms
 from abccont.tokens.examples import AS_WRITTEN, Stage
 
@@ -48,13 +48,19 @@ def text_to_attempt(trial: Trial, text: str) -> Attempt:
 def _as_prepared(trial: Trial, target: Passage = ()) -> Passage:
     """The opening and a target with the notes that they would have in a prepared dataset."""
     opening = trial.opening.passage
-    whole = tuple(measure._replace(key=Key(), opens_section=False) for measure in opening + target)
+    whole = tuple(map(_plain, opening + target))
     atoms = "".join(passage_to_atoms(whole, home_interval(opening))).replace(" ", "")
     return atoms_to_passage(atoms, whole, AS_WRITTEN)
 
 
+def _plain(measure: Measure) -> Measure:
+    """A dataset knows M:C| only as 2/2, so a baseline must not meet the sign."""
+    meter = Meter(measure.meter.beats, measure.meter.beat_unit)
+    return measure._replace(meter=meter, key=Key(), opens_section=False)
+
+
 def _request(trial: Trial, seed: Sequence[int]) -> Request:
-    plan, meter = trial.plan, trial.plan[0].meter
+    plan, meter = tuple(map(_plain, trial.plan)), trial.plan[0].meter
     prompt = write_prompt(_as_prepared(trial), plan, Stage.SECOND)
     rest = write_bar(Bar((Note((), meter.ticks),), meter), Style())
     return Request(prompt, len(plan) * len(plan[0].voices), rest, seed)

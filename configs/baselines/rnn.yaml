@@ -3,10 +3,10 @@ model:
   architecture: rnn
   width: 384
   layers: 2
-  activation: relu
+  activation: tanh
 train:
   cpu_minutes: 20
   optimizer: muon
-  learning_rate: 0.004
+  learning_rate: 0.008
   shifted_share: 0.4
   checkpoint_steps: 500

@@ -1,0 +1,12 @@
+# adamw.yaml with Adagrad.
+model:
+  architecture: lstm
+  width: 128
+  layers: 3
+train:
+  max_steps: 1000
+  batch_size: 16
+  optimizer: adagrad
+  learning_rate: 0.04
+  weight_decay: 0  # Only AdamW keeps it apart from the gradient.
+  checkpoint_steps: 250
