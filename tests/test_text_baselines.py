@@ -131,7 +131,7 @@ def test_a_sample_closes_its_bars_and_does_not_depend_on_its_batch(name, runs, t
 
 def test_a_cold_sample_takes_the_likeliest_characters_until_the_cap(runs, texts):
     model = TextModel(open_model(runs / "lstm"))
-    model.search = SearchSettings(temperature=1e-6)
+    model.search = SearchSettings.model_construct(temperature=1e-6)
     prompt = model.code.encode(texts[0].prompt)
     sample = [*model.write([Request(texts[0].prompt, 10**6, "z8", [0])])[0].encode()]
     assert len(sample) == MAX_GROWTH * len(prompt)

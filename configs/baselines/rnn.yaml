@@ -10,3 +10,5 @@ train:
   learning_rate: 0.008
   shifted_share: 0.4
   checkpoint_steps: 500
+generate:
+  temperature: 0.6
