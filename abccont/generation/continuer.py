@@ -1,9 +1,8 @@
 """Openings in, new bars out: the choice of model, batching, the search and ranking."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from hashlib import blake2b
-from itertools import islice
 from math import log
 from pathlib import Path
 from typing import NamedTuple
@@ -11,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from abccont.errors import ConfigError, OpeningError
-from abccont.generation.appending import append_continuation
-from abccont.generation.batching import POOL_SIZE, in_batches
+from abccont.generation.batching import in_batches
 from abccont.generation.opening import Opening, plan_continuation
 from abccont.generation.options import CONTRASTS, REGISTERS, RUNTIMES, Options, Search, choose_search
 from abccont.generation.originality import only_reproductions, reproduction_test, searches_to_try
@@ -120,15 +118,6 @@ class Continuer:
         return in_batches(
             items, lambda item: item[0], lambda item: len(item[1].prompt + item[1].target), work
         )
-
-    def continue_openings(self, openings: Iterable[Opening], options: Options) -> Iterator[list[str]]:
-        """For each opening, `options.count` finished tunes, best first."""
-        waiting = iter(openings)
-        while pool := list(islice(waiting, POOL_SIZE)):
-            for opening, result in zip(pool, self.compose(pool, options), strict=True):
-                if isinstance(result, OpeningError):
-                    raise result
-                yield [append_continuation(opening, passage) for passage in result]
 
     def compose(self, openings: Sequence[Opening], options: Options) -> list[list[Passage] | OpeningError]:
         """For each opening, `options.count` continuations, best first, or why there can be none."""
