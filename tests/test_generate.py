@@ -9,6 +9,7 @@ from oracle import BAD_FORMS, FORMS, GOOD_FORMS, abc2midi, our_notes, same_notes
 from toys import random_bars, random_book, random_tune, refusal, run, tune_text
 
 import abccont
+from abccont.cli import TRAIN_EXTRA
 from abccont.errors import ConfigError, ModelError, OpeningError
 from abccont.files import read_text
 from abccont.generation.continuer import Continuer
@@ -252,7 +253,8 @@ def test_a_model_of_a_later_format_asks_for_an_upgrade(tmp_path):
 
 def test_the_base_install_continues_and_says_what_training_needs():
     def without_extra(*arguments):
-        hide = "import sys, abccont.cli as c; sys.modules.update(dict.fromkeys(c.TRAIN_EXTRA)); c.main()"
+        hidden = TRAIN_EXTRA - {"pydantic"}  # Typer may bring that itself.
+        hide = f"import sys, abccont.cli as c; sys.modules.update(dict.fromkeys({hidden})); c.main()"
         return subprocess.run(
             [sys.executable, "-c", hide, *arguments], input=JIG.encode(), capture_output=True
         )

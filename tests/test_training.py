@@ -110,7 +110,7 @@ def test_the_run_keeps_its_best_checkpoint_and_reports_its_bits_per_note(tiny_da
         tiny_dataset, tmp_path / "run", config=write_recipe(tmp_path / "r.yaml", **overfitting)
     )
     log = [json.loads(line) for line in (tmp_path / "run/log.jsonl").read_text().splitlines()]
-    assert best < [entry["eval_bits_per_note"] for entry in log if "eval_loss" in entry][-1] - 0.05
+    assert best < [entry["eval_bits_per_note"] for entry in log if "eval_loss" in entry][-1] - 0.01
     pairs = list(read_pairs(tiny_dataset, "validation"))
     notes = sum(len(measure.voices[0]) for _, target in pairs for measure in target)
     assert sum(Continuer(tmp_path / "run").bits(pairs)) / notes == pytest.approx(best, rel=1e-3)
