@@ -1,4 +1,4 @@
-"""Measuring the originality check and `--redo` on a dataset's training and validation splits."""
+"""Measuring the originality check, `--redo` and the soft controls."""
 
 import random
 from collections import defaultdict
@@ -8,10 +8,13 @@ from pathlib import Path
 from statistics import mean, stdev
 
 from abccont.corpus.dataset import open_dataset, row_to_example
+from abccont.corpus.filters import note_distance
 from abccont.errors import OpeningError
 from abccont.files import read_text
+from abccont.generation.continuer import Continuer
 from abccont.generation.fitting_in import find_slots
-from abccont.generation.options import Options, choose_search
+from abccont.generation.opening import Opening
+from abccont.generation.options import CONTRASTS, REGISTERS, Options, choose_search
 from abccont.generation.originality import nearest_tune
 from abccont.generation.redo import (
     OWN_WEIGHT,
@@ -27,7 +30,7 @@ from abccont.notation.reader import Reading, read_book
 from abccont.progress import track
 from abccont.score.passage import Passage, transpose_passage, tune_to_passage, voice_notes
 from abccont.score.pitch import Interval, Pitch
-from abccont.score.similarity import overlap
+from abccont.score.similarity import mean_pitch, overlap
 from abccont.tokens.examples import example_to_passages
 
 MINOR_THIRD = Interval(2, 3)
@@ -128,3 +131,17 @@ def _trial(
             "both sides": max(found, key=lambda bars: OWN_WEIGHT * scores[bars][0] + scores[bars][1]),
         }
         yield choices, hidden, following[0]
+
+
+def soft_control_effects(
+    continuer: Continuer, openings: Sequence[Opening]
+) -> Iterator[tuple[str, float, float]]:
+    """For no wish and for each one, the results' mean distance from the opening and rise in semitones."""
+    requests = {"default": Options()}
+    requests |= {f"contrast {level}": Options(contrast=level) for level in CONTRASTS}
+    requests |= {f"register {level}": Options(register=level) for level in REGISTERS}
+    for name, options in requests.items():
+        results = zip(openings, continuer.compose(openings, options), strict=True)
+        pairs = [(opening.passage, result[0]) for opening, result in results if isinstance(result, list)]
+        rise = mean(mean_pitch(new) - mean_pitch(old) for old, new in pairs)
+        yield name, mean(note_distance(old, new) for old, new in pairs), rise
