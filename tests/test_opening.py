@@ -228,3 +228,15 @@ def test_bars_too_large_for_a_model_are_refused(body, cause):
 def test_no_bad_form_becomes_an_opening(path):
     with pytest.raises(AbccontError):
         read_opening(read_first(read_text(path)))
+
+
+@pytest.mark.parametrize("ending", ["H[|]|]", "[|]:|"])
+def test_an_invisible_bar_line_that_abc2midi_misreads_is_refused(ending):
+    with pytest.raises(OpeningError, match="misplay"):
+        read_opening(read_first(f"X:1\nM:4/4\nL:1/8\nK:C\nC8|D8 {ending}\n"))
+
+
+def test_a_voice_with_words_gets_no_line_that_is_only_held_over():
+    opening = read_opening(read_first("X:1\nM:4/4\nL:1/8\nK:C\nC8|\nw:la\nD8|\nw:la\n"))
+    held = tune_to_passage(read_first("X:1\nM:4/4\nL:1/8\nK:C\nE8-|E8|").tune)
+    assert not abc2midi(append_continuation(opening, held)).messages

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from string import ascii_uppercase
 
 from abccont.errors import OpeningError
@@ -24,6 +24,7 @@ def append_continuation(opening: Opening, continuation: Passage) -> str:
     if join.opens_repeat and join.lead_in and not join.is_pickup:
         # abc2midi would leave a note that is tied into the repeat silent on the second pass.
         continuation = (untied(continuation[0]), *continuation[1:])
+    continuation = _strike_sung_bars(opening, continuation)
     voices = [_write_voice(opening, continuation, index, habits) for index in range(len(reading.tune.voices))]
     if label:
         # What finishes the opening's last bar still belongs to the old part.
@@ -37,6 +38,26 @@ def append_continuation(opening: Opening, continuation: Passage) -> str:
     if not text.endswith(("\n", "\r")):
         text += reading.newline
     return text + "".join(line + "\n" for line in lines).replace("\n", reading.newline)
+
+
+def _strike_sung_bars(opening: Opening, continuation: Passage) -> Passage:
+    """Sound again a note that would be held through a whole bar of a voice with words.
+
+    That bar may have a line to itself, and abc2midi warns about a line with no note to sing.
+    """
+    sung = [bool(layout.lyrics) for layout in opening.reading.layout.voices]
+    if not any(sung):
+        return continuation
+    measures = []
+    for measure, after in pairwise(continuation):
+        voices = list(measure.voices)
+        for index, (notes, following) in enumerate(zip(measure.voices, after.voices, strict=True)):
+            if sung[index] and all(
+                b.pitches == a.ties or not b.pitches for a, b in pairwise((notes[-1], *following))
+            ):
+                voices[index] = (*notes[:-1], notes[-1]._replace(ties=()))
+        measures.append(measure._replace(voices=tuple(voices)))
+    return (*measures, continuation[-1])
 
 
 def _butt(closing: str, bar: str) -> str:

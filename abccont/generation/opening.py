@@ -3,6 +3,7 @@
 docs/abc.md states the contract that this module and `appending` keep.
 """
 
+import re
 from dataclasses import dataclass
 
 from abccont.errors import OpeningError, Place
@@ -20,6 +21,9 @@ from abccont.tokens.examples import WINDOW_BARS, why_oversized
 FINEST_LENGTH = WHOLE // 64  # What is left of a bar must be a multiple of this.
 # What to put before the last stroke of a single bar line. abc2midi reads :|| as a repeat and a single line.
 DOUBLED = {"|": "|", ":||": " |"}
+
+# abc2midi takes the invisible bar line for a chord after a decoration, and misses a repeat sign joined to it.
+MISREAD_BAR_LINE = re.compile(r"[.~H-Wh-w]\[\|\]|\[\|\]:")
 
 
 @dataclass(frozen=True)
@@ -83,6 +87,9 @@ def _refuse_grave_faults(reading: Reading, original: Reading) -> None:
     for fault in (*original.faults, *reading.faults) if messages else ():
         if fault.message in messages:
             raise OpeningError(fault.message, fault.place)
+    if found := MISREAD_BAR_LINE.search(reading.text):
+        message = "abc2midi would misplay what follows this [|]; write | instead, or remove it"
+        raise OpeningError(message, reading.locate(found.start()))
     if not any(note.pitches for voice in reading.tune.voices for bar in voice.bars for note in bar.notes):
         raise OpeningError("the opening has only rests; give it some notes", reading.place)
 
