@@ -236,7 +236,8 @@ def test_an_invisible_bar_line_that_abc2midi_misreads_is_refused(ending):
         read_opening(read_first(f"X:1\nM:4/4\nL:1/8\nK:C\nC8|D8 {ending}\n"))
 
 
-def test_a_voice_with_words_gets_no_line_that_is_only_held_over():
+@pytest.mark.parametrize("music", ["E8-|E8|", "z8|z8|E8|", "E8|z8|F8|"])
+def test_a_voice_with_words_gets_no_line_without_a_note_to_sing(music):
     opening = read_opening(read_first("X:1\nM:4/4\nL:1/8\nK:C\nC8|\nw:la\nD8|\nw:la\n"))
-    held = tune_to_passage(read_first("X:1\nM:4/4\nL:1/8\nK:C\nE8-|E8|").tune)
+    held = tune_to_passage(read_first(f"X:1\nM:4/4\nL:1/8\nK:C\n{music}").tune)
     assert not abc2midi(append_continuation(opening, held)).messages

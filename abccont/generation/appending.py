@@ -1,5 +1,6 @@
 """Writing a continuation at the very end of its opening's text, in every voice and in the author's style."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, zip_longest
@@ -13,6 +14,8 @@ from abccont.notation.bar_writer import write_bar
 from abccont.score.passage import Passage, clef_interval, transpose_notes, untied
 from abccont.score.tune import Bar
 
+SILENT_LINE = re.compile(r"^([^A-Ga-g\n]*?) ?\\?\n", re.MULTILINE)
+STAFF_END = re.compile(r"(?<!\\)\n")
 NO_SUCH_ALTER = 3  # In a key signature, it makes every note on that letter show its accidental.
 
 
@@ -141,13 +144,22 @@ def _lay_out(bars: list[str], habits: Habits) -> list[str]:
     ]
 
 
+def _join_silent_lines(staves: list[str]) -> list[str]:
+    """Run each line of nothing but rests into the next, so that every line has a note to sing."""
+    return STAFF_END.split(SILENT_LINE.sub(r"\1 ", "\n".join(staves))) if staves else []
+
+
 def _arrange(opening: Opening, staves: list[list[str]], habits: Habits) -> Iterator[str]:
     """The staves of all voices in the author's order, each under its voice's name where that is needed."""
     voices = opening.reading.tune.voices
     needs_names = len(voices) > 1 or habits.names_voices_inline or opening.reading.layout.switches[-1].voice
+    layouts = opening.reading.layout.voices
+    staves = [
+        _join_silent_lines(own) if layout.lyrics else own for own, layout in zip(staves, layouts, strict=True)
+    ]
     turns = [[[staff] for staff in own] if habits.interleaves_voices else [own] for own in staves]
     for turn in zip_longest(*turns):
-        for voice, layout, lines in zip(voices, opening.reading.layout.voices, turn, strict=True):
+        for voice, layout, lines in zip(voices, layouts, turn, strict=True):
             if lines and needs_names and not habits.names_voices_inline:
                 yield f"V:{voice.id}"
             for staff in lines or ():
