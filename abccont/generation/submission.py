@@ -20,7 +20,8 @@ from abccont.score.passage import count_bars, tune_to_passage
 def check_answer(prompt: bytes, answer: bytes, name: str, bars: int) -> bytes:
     """The answer's MIDI, if it is the prompt with `bars` more bars that abc2midi has nothing against."""
     if not answer.startswith(prompt):
-        raise OutputError("does not start with its prompt, byte for byte", Place(name))
+        remedy = "delete it if it is stale, or give the prompt an X: line and no byte-order mark"
+        raise OutputError(f"does not start with its prompt, byte for byte; {remedy}", Place(name))
     texts = bytes_to_text(prompt), bytes_to_text(answer)
     before, after = (count_bars(tune_to_passage(parse_tune(text, name))) for text in texts)
     if after - before != bars:
