@@ -1,5 +1,6 @@
 """A run folder from start to finish: claiming it, resuming in it, and turning it into a model folder."""
 
+import gc
 import io
 import json
 import math
@@ -58,6 +59,8 @@ def run_training(
     best = min((entry[METRIC] for entry in log if METRIC in entry), default=None)
     if processes.is_main_process:
         _finish(run, job, recipe, log, best)
+    gc.collect()  # The trainer's wrappers should go before the process group that they use.
+    processes.wait_for_everyone()  # If another process failed on its way out, torchrun would kill the one saving.
     processes.destroy_process_group()
     return best
 
