@@ -3,12 +3,14 @@
 import argparse
 from collections import Counter
 
+from abccont.cli import reporting_errors
 from abccont.evaluation.agreement import compare_with_abc2midi
 from abccont.notation.reader import read_book
 from abccont.notation.sources import find_sources, source_to_abc
 from abccont.progress import track
 
 
+@reporting_errors()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(

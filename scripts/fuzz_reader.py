@@ -5,6 +5,7 @@ import resource
 import sys
 from pathlib import Path
 
+from abccont.cli import reporting_errors
 from abccont.evaluation.fuzzing import fuzz
 from abccont.files import write_file
 from abccont.notation.reader import read_book
@@ -13,6 +14,7 @@ from abccont.notation.sources import find_sources, source_to_abc
 MEMORY_CAP = 2**30
 
 
+@reporting_errors()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("inputs", nargs="+", help="ABC files or folders to start from")

@@ -3,11 +3,14 @@
 import argparse
 from pathlib import Path
 
+from abccont.cli import reporting_errors
 from abccont.corpus.dataset import open_dataset
 from abccont.model.folder import open_model
 from abccont.training.indexing import index_dataset
 
-if __name__ == "__main__":
+
+@reporting_errors()
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("run", type=Path)
@@ -15,3 +18,7 @@ if __name__ == "__main__":
     asked = parser.parse_args()
     folder = open_model(asked.run).path
     index_dataset(open_dataset(asked.dataset), asked.start).save(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -3,11 +3,14 @@
 import argparse
 from pathlib import Path
 
+from abccont.cli import reporting_errors
 from abccont.evaluation.controls import flagged_shares, redo_effects
 from abccont.model.folder import open_model
 from abccont.model.runtime import Model
 
-if __name__ == "__main__":
+
+@reporting_errors()
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model")
     parser.add_argument("dataset", type=Path)
@@ -23,3 +26,7 @@ if __name__ == "__main__":
     for way, measures in redo_effects(model, asked.dataset, asked.spans).items():
         for name, (value, error, count) in measures.items():
             print(f"{way}: {name}: {value:.3f} ± {error:.3f} over {count}")
+
+
+if __name__ == "__main__":
+    main()

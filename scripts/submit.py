@@ -1,16 +1,15 @@
 """From a contest's test folder to a checked zip of answers and their MIDI. Run it again to resume."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from abccont.cli import report
-from abccont.errors import AbccontError
+from abccont.cli import report, reporting_errors
 from abccont.generation.continuer import Continuer
 from abccont.generation.options import Options
 from abccont.generation.submission import make_submission
 
 
+@reporting_errors()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("prompts", type=Path, help="the test folder")
@@ -20,12 +19,8 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.archive.suffix != ".zip":
         parser.error("the archive's name must end in .zip")
-    try:
-        continuer, options = Continuer(arguments.model), Options(seed=arguments.seed)
-        count = make_submission(arguments.prompts, arguments.archive, continuer, options, report)
-    except (AbccontError, OSError) as error:
-        report(error)
-        sys.exit(1)
+    continuer, options = Continuer(arguments.model), Options(seed=arguments.seed)
+    count = make_submission(arguments.prompts, arguments.archive, continuer, options, report)
     print(f"Checked {count} answers and wrote {arguments.archive}")
 
 

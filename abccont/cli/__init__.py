@@ -1,6 +1,8 @@
 """The command line. Each command is the `command` function, or the Typer `app`, of the module of its name."""
 
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 
 import typer
@@ -44,10 +46,12 @@ def build_app(names: tuple[str, ...]) -> typer.Typer:
     return app
 
 
-def main() -> None:
-    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+@contextmanager
+def reporting_errors() -> Iterator[None]:
+    """Turn an error that a user can cause into one line and exit status 1. It decorates each script's `main`."""
     try:
-        build_app(asked or COMMANDS)(prog_name="abccont")
+        yield
+        return
     except AbccontError as error:
         report(error)
     except OSError as error:
@@ -59,3 +63,9 @@ def main() -> None:
             raise
         report(f"this needs {error.name}; in the abccont folder, run: pip install '.[train]'")
     sys.exit(1)
+
+
+@reporting_errors()
+def main() -> None:
+    asked = tuple(name for name in sys.argv[1:2] if name in COMMANDS)
+    build_app(asked or COMMANDS)(prog_name="abccont")
