@@ -5,7 +5,7 @@ without replacement (Kool, van Hoof and Welling, "Stochastic Beams and Where to 
 A tune draws only from its own random stream, so its result does not depend on the rest of the batch.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -29,6 +29,8 @@ class Request(NamedTuple):
     # For part of a target: the whole measures that it must start with, and how many measures it is to reach.
     prefix: Sequence[int] = ()  # Equally long throughout a batch. The rules hold from where it ends.
     measures: int | None = None
+    # From each beam's time since the target began, [beam, token] log odds to add to the model's.
+    lean: Callable[[Ints], Floats] | None = None
 
 
 class Beam(NamedTuple):
@@ -64,6 +66,12 @@ def beam_search(
     results: list[list[Beam]] = [[] for _ in requests]
     while len(live):
         logits = decoder.step(context.next_step()) / np.float32(temperature)
+        for index, tune in enumerate(live.tolist()):
+            if lean := requests[tune].lean:
+                own = slice(index * beams, (index + 1) * beams)
+                logits[own] += lean(
+                    context.onsets[own, context.end] - context.onsets[own, context.prompt_width]
+                )
         odds = log_softmax(np.where(constraints.mask(), logits, -np.inf))
         tokens, child_merits = _best_children(
             odds, merits, scores, [requests[tune].chance for tune in live.tolist()], beams
