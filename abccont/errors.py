@@ -56,3 +56,7 @@ class OutputError(AbccontError):
 
 class RenderError(AbccontError):
     """An outside program is missing or failed."""
+
+
+class SongError(AbccontError):
+    """A song's plan or words cannot be used."""
