@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from importlib import import_module
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abccont.errors import OpeningError
+from abccont.errors import ConfigError, OpeningError
 
 if TYPE_CHECKING:
     from abccont.corpus.prepare import Summary
@@ -14,6 +15,8 @@ if TYPE_CHECKING:
     from abccont.generation.continuer import Continuer
 
 PathLike = str | Path
+# The module that trains each system that a recipe can name; see training/companions.py.
+TRAINERS = {"loops": "abccont.loops.training", "arranger": "abccont.arranging.training"}
 
 
 def continue_tune(abc: str, *, model: PathLike | None = None, **options: Any) -> str:
@@ -105,7 +108,7 @@ def prepare(
 
 
 def train(
-    dataset: PathLike,
+    dataset: PathLike | Sequence[PathLike],
     run: PathLike,
     *,
     config: PathLike | None = None,
@@ -113,12 +116,28 @@ def train(
     max_steps: int | None = None,
     overwrite: bool = False,
 ) -> float | None:
-    """Train a model, or resume an unfinished run. Returns the best validation loss in bits per note."""
-    from abccont.recipe import read_recipe
+    """Train a model, or resume an unfinished run. Returns the best validation loss in bits per note.
 
+    A recipe with a `system` learns from songs, not from a prepared dataset, and its figures are in model.json.
+    """
+    from abccont.recipe import read_recipe
+    from abccont.training.companion_recipe import named_system
+
+    sources = [*map(str, [dataset] if isinstance(dataset, str | Path) else dataset)]
+    if config and (system := named_system(Path(config), TRAINERS)):
+        if start:
+            raise ConfigError(f"system: {system} trains from new weights only; leave out --from")
+        from abccont.training.companions import train_companion
+
+        train_companion(
+            import_module(TRAINERS[system]), sources, Path(run), Path(config), max_steps, overwrite
+        )
+        return None
+    if len(sources) != 1:
+        raise ConfigError("name one dataset; 'abccont prepare' makes one from several sources")
     recipe = read_recipe(Path(config) if config else None)
     if max_steps is not None:
         recipe = recipe.model_copy(update={"train": recipe.train.model_copy(update={"max_steps": max_steps})})
     from abccont.training.run import run_training
 
-    return run_training(Path(dataset), Path(run), recipe, str(start) if start else None, overwrite)
+    return run_training(Path(sources[0]), Path(run), recipe, str(start) if start else None, overwrite)

@@ -1,7 +1,7 @@
 """Recipes: the typed settings of `prepare` and `train`, read from YAML. Unknown keys are errors."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import yaml
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
@@ -96,10 +96,16 @@ class Recipe(Section):
     generate: SearchSettings = SearchSettings()
 
 
+AnyRecipe = TypeVar("AnyRecipe", bound=Section)
+
+
 def read_recipe(path: Path | None) -> Recipe:
     """The recipe in a file, or the defaults."""
-    if path is None:
-        return Recipe()
+    return Recipe() if path is None else read_sections(path, Recipe)
+
+
+def read_sections(path: Path, kind: type[AnyRecipe]) -> AnyRecipe:
+    """A recipe of any kind whose sections all have defaults."""
     text = read_text(path).replace("\xa0", " ")  # As pasted from a web page.
     try:
         tree = yaml.compose(text, yaml.SafeLoader)
@@ -107,7 +113,7 @@ def read_recipe(path: Path | None) -> Recipe:
         sections = yaml.safe_load(text) or {}
         if not isinstance(sections, dict):
             raise ConfigError("not a recipe; start with a section such as 'train:'", Place(str(path), 1))
-        return Recipe.model_validate({name: value for name, value in sections.items() if value is not None})
+        return kind.model_validate({name: value for name, value in sections.items() if value is not None})
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 0
         raise ConfigError(f"{error.problem}; mend the YAML", Place(str(path), line)) from error
@@ -118,7 +124,7 @@ def read_recipe(path: Path | None) -> Recipe:
         keys = tuple(map(str, problem["loc"][:2]))
         message = f"{problem['msg']}; change it"
         if problem["type"] == "extra_forbidden":
-            section = type(getattr(Recipe(), keys[0])) if len(keys) > 1 else Recipe
+            section = type(getattr(kind(), keys[0])) if len(keys) > 1 else kind
             message = f"unknown setting; use one of {', '.join(section.model_fields)}"
         raise ConfigError(f"{'.'.join(keys)}: {message}", Place(str(path), lines.get(keys, 0))) from error
 
@@ -134,6 +140,6 @@ def _key_lines(node: yaml.Node | None, path: Path, above: tuple[str, ...] = ()) 
     return lines
 
 
-def recipe_to_yaml(recipe: Recipe) -> str:
+def recipe_to_yaml(recipe: Section) -> str:
     """Every setting, so that the text means the same if a default changes."""
     return yaml.safe_dump(recipe.model_dump(mode="json"), sort_keys=False)

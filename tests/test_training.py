@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import time
+from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -25,14 +26,16 @@ from toys import (
 )
 
 import abccont
+from abccont.api import TRAINERS
 from abccont.corpus.dataset import open_dataset, read_pairs
 from abccont.errors import ConfigError, ModelError, OutputError
 from abccont.evaluation.systems import open_system
 from abccont.generation.continuer import Continuer
 from abccont.notation.reader import parse_tune
-from abccont.recipe import read_recipe
+from abccont.recipe import read_recipe, read_sections
 from abccont.score.passage import passage_to_sounds, tune_to_passage
 from abccont.score.tune import QUARTER
+from abccont.training.companion_recipe import named_system
 from abccont.training.jobs import continuation_job, training_rows
 from abccont.training.loss import IGNORED, unlikelihood
 from abccont.training.muon import orthogonalise
@@ -230,4 +233,7 @@ def test_muon_keeps_the_directions_of_a_matrix_and_evens_out_their_sizes():
 
 @pytest.mark.parametrize("path", sorted(CONFIGS.rglob("*.yaml")), ids=lambda path: path.stem)
 def test_a_shipped_recipe_is_valid_and_sets_something(path):
-    assert read_recipe(path) != read_recipe(None)
+    if system := named_system(path, TRAINERS):
+        assert read_sections(path, import_module(TRAINERS[system]).Recipe).system == system
+    else:
+        assert read_recipe(path) != read_recipe(None)

@@ -1,4 +1,4 @@
-"""The `Trainer` set-up. It fits any network that maps a batch to logits, and leaves it with its best weights."""
+"""The `Trainer` set-up. It fits any network, and leaves it with its best weights."""
 
 import ctypes
 import json
@@ -26,6 +26,7 @@ Row = dict[str, Any]
 Collate = Callable[[Sequence[Row]], dict[str, torch.Tensor]]
 
 METRIC = "eval_bits_per_note"
+FIGURE = "eval_figure"  # In place of METRIC, for a job with a loss of its own.
 LOG_STEPS = 25
 ENDLESS_STEPS = 10**8
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # From malloc.h.
@@ -34,15 +35,27 @@ STATE_FILE = "trainer_state.json"  # The last file of a checkpoint to be written
 
 @dataclass(frozen=True)
 class Job:
-    """What there is to train. A batch holds `labels` and the arguments of `network.forward`."""
+    """What there is to train. A batch holds the arguments of `network.forward`.
+
+    Without a `figure`, the network gives logits for the batch's `labels`, and each validation row has `notes`,
+    the number of notes that its labels spell. With one, the network gives a number for each row: its loss in
+    training mode, and in evaluation mode its figure, of which a lower mean is better.
+    """
 
     network: nn.Module
     rows: Sequence[Row]
     lengths: Sequence[int]
     collate: Collate
-    validation_rows: Sequence[Row]  # Each has `notes`, the number of notes that its labels spell.
+    validation_rows: Sequence[Row]
     validation_collate: Collate
-    save: Callable[[Path], dict[str, Any]]  # Writes the model's files, and returns its manifest.
+    # Writes the model's files, and returns its manifest.
+    save: Callable[[Path], dict[str, Any]] = lambda _: {}
+    figure: str | None = None  # What the validation figure measures, in words.
+
+    @property
+    def metric(self) -> str:
+        """The validation figure's key in the log."""
+        return FIGURE if self.figure else METRIC
 
 
 def process_count() -> int:
@@ -80,7 +93,8 @@ def latest_checkpoint(folder: Path) -> Path | None:
 class Clock(TrainerCallback):
     """Knows how far the run has come, in steps or CPU time. It reports that, and ends the run on time."""
 
-    def __init__(self, settings: TrainSettings, checkpoint: Path | None) -> None:
+    def __init__(self, settings: TrainSettings, checkpoint: Path | None, figure: str | None = None) -> None:
+        self.figure = figure
         self.budget_seconds = (
             None if settings.max_steps else settings.cpu_minutes and 60 * settings.cpu_minutes
         )
@@ -105,9 +119,11 @@ class Clock(TrainerCallback):
             self._report(state, "training")
 
     def on_evaluate(self, args: Any, state: Any, control: Any, metrics: dict[str, float], **_: Any) -> None:
-        if not math.isfinite(metrics[METRIC]):
+        value = metrics[FIGURE if self.figure else METRIC]
+        if not math.isfinite(value):
             raise ConfigError(f"training diverged by step {state.global_step}; lower train.learning_rate")
-        self._report(state, f"validation {metrics[METRIC]:.3f} bits per note")
+        news = f"{self.figure} {value:.4g}" if self.figure else f"{value:.3f} bits per note"
+        self._report(state, f"validation {news}")
 
     def _report(self, state: Any, news: str) -> None:
         self.reported = time.monotonic()
@@ -116,19 +132,28 @@ class Clock(TrainerCallback):
             print(f"{done:4.0%}  step {state.global_step}, epoch {state.epoch:.1f}: {news}", file=sys.stderr)
 
 
+def _measuring(job: Job) -> dict[str, Any]:
+    """The arguments of `Trainer` that say what is minimised and what is reported."""
+    if job.figure:
+        return {"compute_metrics": lambda result: {FIGURE: float(result.predictions.mean())}}
+    notes = sum(row["notes"] for row in job.validation_rows)
+    return {
+        "compute_loss_func": token_loss,
+        "preprocess_logits_for_metrics": pair_losses,
+        "compute_metrics": lambda result: {METRIC: float(result.predictions.sum()) / notes / math.log(2)},
+    }
+
+
 class JobTrainer(Trainer):
     def __init__(self, job: Job, settings: TrainSettings, folder: Path, clock: Clock) -> None:
-        notes = sum(row["notes"] for row in job.validation_rows)
         super().__init__(
             model=job.network,
-            args=_arguments(settings, folder, endless=bool(clock.budget_seconds)),
+            args=_arguments(settings, folder, job.metric, endless=bool(clock.budget_seconds)),
             train_dataset=Draws(job.rows),
             eval_dataset=job.validation_rows,
             data_collator=job.collate,
-            compute_loss_func=token_loss,
-            preprocess_logits_for_metrics=pair_losses,
-            compute_metrics=lambda result: {METRIC: float(result.predictions.sum()) / notes / math.log(2)},
             callbacks=[clock],
+            **_measuring(job),
         )
         self.remove_callback(PrinterCallback)
         self.job, self.settings, self.clock = job, settings, clock
@@ -149,6 +174,8 @@ class JobTrainer(Trainer):
     def compute_loss(
         self, model: nn.Module, inputs: Any, return_outputs: bool = False, **arguments: Any
     ) -> Any:
+        if self.job.figure:
+            return model(**inputs).mean()
         labels = inputs["labels"]
         loss, logits = super().compute_loss(model, inputs, return_outputs=True, **arguments)
         if self.settings.unlikelihood and model.training and "shown" in inputs:
@@ -156,6 +183,13 @@ class JobTrainer(Trainer):
             scale = self.settings.unlikelihood * process_count() / arguments["num_items_in_batch"]
             loss = loss + scale * unlikelihood(logits, labels, inputs["shown"])
         return (loss, {"logits": logits}) if return_outputs else loss
+
+    def prediction_step(self, model: nn.Module, inputs: Any, *arguments: Any, **options: Any) -> Any:
+        if not self.job.figure:
+            return super().prediction_step(model, inputs, *arguments, **options)
+        with torch.no_grad():
+            figures = model(**self._prepare_inputs(inputs)).float()
+        return None, figures, figures  # Metrics are computed only if there are labels.
 
     def get_decay_parameter_names(self, model: nn.Module) -> list[str]:
         return [name for name, parameter in model.named_parameters() if parameter.dim() > 1]
@@ -192,7 +226,7 @@ def check_settings(settings: TrainSettings) -> None:
         raise ConfigError("train.cpu_minutes works in one process only; use epochs or max_steps")
 
 
-def _arguments(settings: TrainSettings, folder: Path, endless: bool) -> TrainingArguments:
+def _arguments(settings: TrainSettings, folder: Path, metric: str, endless: bool) -> TrainingArguments:
     on_cpu = not torch.cuda.is_available()
     precision = choose_precision() if settings.precision == "auto" else settings.precision
     return TrainingArguments(
@@ -219,7 +253,7 @@ def _arguments(settings: TrainSettings, folder: Path, endless: bool) -> Training
         save_steps=settings.checkpoint_steps,
         save_total_limit=2,
         load_best_model_at_end=True,
-        metric_for_best_model=METRIC,
+        metric_for_best_model=metric,
         greater_is_better=False,
         logging_steps=min(LOG_STEPS, settings.checkpoint_steps),
         label_names=["labels"],
@@ -234,7 +268,7 @@ def fit(job: Job, settings: TrainSettings, folder: Path) -> list[dict[str, float
     """Train from the last checkpoint in `folder`, if there is one. Returns the log."""
     keep_freed_memory()
     checkpoint = latest_checkpoint(folder)
-    trainer = JobTrainer(job, settings, folder, Clock(settings, checkpoint))
+    trainer = JobTrainer(job, settings, folder, Clock(settings, checkpoint, job.figure))
     if checkpoint and trainer.is_world_process_zero():
         print(f"Resuming from {checkpoint}", file=sys.stderr)
     trainer.train(resume_from_checkpoint=checkpoint and str(checkpoint))

@@ -47,6 +47,8 @@ class Muon(torch.optim.AdamW):
         group = self.param_groups[0]
         by_shape: dict[torch.Size, list[tuple[Tensor, Tensor]]] = {}
         for weight in group["params"]:
+            if weight.grad is None:
+                continue
             state = self.state[weight]
             if not state:
                 state.update(

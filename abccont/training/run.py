@@ -7,7 +7,10 @@ import math
 import os
 import shutil
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import torch
 import transformers
@@ -27,23 +30,43 @@ from abccont.training.text_jobs import text_job
 
 CHECKPOINTS = "checkpoints"
 
+Log = list[dict[str, Any]]
+
 
 def run_training(
     dataset: Path, run: Path, recipe: Recipe, start: str | None, overwrite: bool
 ) -> float | None:
     """Train to the end, and return the best validation loss in bits per note, or None after no steps."""
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
+    quieten()
     check_settings(recipe.train)
     prepared = open_dataset(dataset)
     # A run resumes only under the same record.
     record = (
         f"# Dataset {prepared.manifest['digest']}, from {start or 'new weights'}\n{recipe_to_yaml(recipe)}"
     )
-    resuming = _may_resume(run, record, [dataset, *([locate_model(start)] if start else [])], overwrite)
+    resuming = may_resume(run, record, [dataset, *([locate_model(start)] if start else [])], overwrite)
     transformers.set_seed(recipe.train.seed)
     job = (text_job if recipe.model.is_text else continuation_job)(prepared, recipe, start)
+    with occupied(run, record, resuming, overwrite) as is_main:
+        log = fit(job, recipe.train, run / CHECKPOINTS) if recipe.train.max_steps != 0 else []
+        best = best_figure(job, log)
+        if is_main:
+            _finish(run, job, recipe, log, best)
+    return best
 
+
+def quieten() -> None:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+
+
+def best_figure(job: Job, log: Log) -> float | None:
+    return min((entry[job.metric] for entry in log if job.metric in entry), default=None)
+
+
+@contextmanager
+def occupied(run: Path, record: str, resuming: bool, overwrite: bool) -> Iterator[bool]:
+    """Claim the folder, and keep the processes together. Yields whether this is the one that saves."""
     on_cpu = not torch.cuda.is_available()
     if on_cpu and process_count() > 1:
         os.environ["ACCELERATE_USE_CPU"] = "true"
@@ -54,18 +77,13 @@ def run_training(
             shutil.rmtree(run, ignore_errors=True)
         write_file(run / RECIPE_FILE, record)
     processes.wait_for_everyone()
-
-    log = fit(job, recipe.train, run / CHECKPOINTS) if recipe.train.max_steps != 0 else []
-    best = min((entry[METRIC] for entry in log if METRIC in entry), default=None)
-    if processes.is_main_process:
-        _finish(run, job, recipe, log, best)
+    yield processes.is_main_process
     gc.collect()  # The trainer's wrappers should go before the process group that they use.
     processes.wait_for_everyone()  # If another process failed on its way out, torchrun would kill the one saving.
     processes.destroy_process_group()
-    return best
 
 
-def _may_resume(run: Path, record: str, inputs: list[Path], overwrite: bool) -> bool:
+def may_resume(run: Path, record: str, inputs: list[Path], overwrite: bool) -> bool:
     for path in inputs:
         if path.exists() and path.resolve().is_relative_to(run.resolve()):
             raise OutputError("would be lost with the run folder; choose another -o", Place(str(path)))
@@ -82,23 +100,33 @@ def _may_resume(run: Path, record: str, inputs: list[Path], overwrite: bool) -> 
     return earlier == record and not overwrite
 
 
-def _finish(run: Path, job: Job, recipe: Recipe, log: list[dict[str, float]], best: float | None) -> None:
+def release(job: Job) -> None:
+    """Take the trainer's wrappers off the network, and leave it ready to be used or saved."""
     extract_model_from_parallel(job.network, keep_fp32_wrapper=False).cpu().eval()
+
+
+def close_run(run: Path, log: Log, manifest: dict[str, Any]) -> None:
+    """Make it a model folder, once the model's own files are there."""
+    write_file(run / "log.jsonl", "".join(json.dumps(entry) + "\n" for entry in log))
+    write_manifest(run / MANIFEST_FILE, MODEL_VERSION, manifest)
+    shutil.rmtree(run / CHECKPOINTS, ignore_errors=True)
+
+
+def _finish(run: Path, job: Job, recipe: Recipe, log: Log, best: float | None) -> None:
+    release(job)
     manifest = job.save(run) | {
         "search": recipe.generate.model_dump(exclude_none=True),
         "parameters": sum(parameter.numel() for parameter in job.network.parameters()),
         "validation_bits_per_note": best and round(best, 4),
     }
-    write_file(run / "log.jsonl", "".join(json.dumps(entry) + "\n" for entry in log))
     write_file(run / "loss.png", _plot(log))
-    write_manifest(run / MANIFEST_FILE, MODEL_VERSION, manifest)
-    shutil.rmtree(run / CHECKPOINTS, ignore_errors=True)
+    close_run(run, log, manifest)
     quality = f" at {best:.3f} bits per note" if best else ", untrained"
     use = "evaluate --systems" if recipe.model.is_text else "generate --model"
     print(f"Saved {run}{quality}; use it with: abccont {use} {run}", file=sys.stderr)
 
 
-def _plot(log: list[dict[str, float]]) -> bytes:
+def _plot(log: Log) -> bytes:
     figure = Figure(figsize=(7, 4), layout="constrained")
     axes = figure.subplots()
     curves = (("loss", 1 / math.log(2), "training, per token", ""), (METRIC, 1, "validation, per note", "o"))
