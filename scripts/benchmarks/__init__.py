@@ -1,0 +1,1 @@
+"""What scripts/benchmark.py runs. docs/speed.md gives the method."""
