@@ -39,6 +39,9 @@ def command(
     pitch_range: Annotated[
         str | None, _option("Music", "D4:B5, or fiddle, whistle, flute or voice.", "--range", metavar="RANGE")
     ] = None,
+    chords: Annotated[
+        str | None, _option("Music", "Follow these chords, and write them.", metavar='"G | Em C | D7"')
+    ] = None,
     contrast: Annotated[str | None, _option("Music", "With the opening.", metavar="low|medium|high")] = None,
     register: Annotated[
         str | None, _option("Music", "Beside the opening.", metavar="higher|same|lower")
@@ -75,6 +78,7 @@ def command(
         search=search,
         beams=beams,
         temperature=temperature,
+        chords=chords,
         redo=redo,
         only_new=only_new,
         allow_reproductions=allow_reproductions,

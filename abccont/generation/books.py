@@ -8,7 +8,7 @@ from abccont.errors import AbccontError, NotationError, OpeningError
 from abccont.generation.appending import append_continuation
 from abccont.generation.batching import POOL_SIZE
 from abccont.generation.continuer import Continuer
-from abccont.generation.opening import Opening, read_opening
+from abccont.generation.opening import Opening, has_symbols, read_opening
 from abccont.generation.options import Options
 from abccont.generation.redo import redo_tune
 from abccont.generation.versions import REFERENCE_NUMBER, Version
@@ -66,15 +66,19 @@ def _continue(continuer: Continuer, pool: list[Outcome], options: Options) -> It
                 if isinstance(result := next(results), AbccontError):
                     raise result
                 outcome = outcome._replace(
-                    versions=[_append(continuer, outcome.opening, new) for new in result]
+                    versions=[_append(continuer, outcome.opening, new, options) for new in result]
                 )
             except AbccontError as error:
                 outcome = outcome._replace(error=error)
         yield outcome
 
 
-def _append(continuer: Continuer, opening: Opening, bars: Passage) -> Version:
+def _append(continuer: Continuer, opening: Opening, bars: Passage, options: Options) -> Version:
     given, join = opening.passage, opening.join
+    if not options.chords and has_symbols(opening.reading.tune):
+        from abccont.generation.symbols import continue_symbols
+
+        bars = continue_symbols(opening, bars)
     repeats = join.closes_repeat and join.lead_in == join.shortfall
     text, model = append_continuation(opening, bars), continuer.model_for(given)
     return Version(text, opening.reading, bars, given, len(given), model, repeats)

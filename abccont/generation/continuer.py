@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from hashlib import blake2b
 from math import log
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,9 @@ from abccont.score.tune import QUARTER
 from abccont.tokens.atoms import atoms_to_passage, home_interval, passage_to_atoms
 from abccont.tokens.examples import WINDOW_BARS, Example, Level, passage_to_spans, shorten_prompt, stage_after
 
+if TYPE_CHECKING:
+    from abccont.generation.following import Guide
+
 
 class Stretch(NamedTuple):
     """Up to 8 bars to be written in one search."""
@@ -34,6 +37,7 @@ class Stretch(NamedTuple):
     prompt: Passage
     plan: Passage
     interval: Interval
+    guide: "Guide | None" = None
 
 
 @dataclass
@@ -120,7 +124,10 @@ class Continuer:
         )
 
     def compose(self, openings: Sequence[Opening], options: Options) -> list[list[Passage] | OpeningError]:
-        """For each opening, `options.count` continuations, best first, or why there can be none."""
+        """For each opening, `options.count` continuations, best first, or why there can be none.
+
+        They carry the symbols of `options.chords`, and no others.
+        """
         results: list[list[Passage] | OpeningError] = [[] for _ in openings]
         drafts = []
         for index, opening in enumerate(openings):
@@ -154,7 +161,7 @@ class Continuer:
                     if longer.waiting:
                         drafts.append((index, longer))
                     elif isinstance(finished := results[index], list):
-                        finished.append(longer.written)
+                        finished.append(_with_chords(longer))
         return results
 
 
@@ -170,7 +177,20 @@ def _next_stretch(draft: Draft) -> Stretch:
             register=REGISTERS.get(options.register or "", Level.ANY),
         )
     chance = random_stream(draft.search, example, options.seed, len(so_far), draft.retries)
-    return Stretch(Request(example, rules, chance), prompt, plan, interval)
+    guide = None
+    if options.chords:
+        from abccont.generation.symbols import guide_continuation
+
+        guide = guide_continuation(draft.model, draft.opening, draft.written, plan, interval, options)
+    return Stretch(Request(example, rules, chance, lean=guide), prompt, plan, interval, guide)
+
+
+def _with_chords(draft: Draft) -> Passage:
+    if not draft.options.chords:
+        return draft.written
+    from abccont.generation.symbols import write_given_chords
+
+    return write_given_chords(draft.opening, draft.written, draft.options)
 
 
 def _tokens_in_search(item: tuple[int, Draft, Stretch]) -> int:
@@ -185,7 +205,7 @@ def _tokens_in_search(item: tuple[int, Draft, Stretch]) -> int:
 def _search(batch: list[tuple[int, Draft, Stretch]]) -> Iterator[list[Candidate]]:
     model, search = batch[0][1].model, batch[0][1].search
     found = beam_search(model, [stretch.request for _, _, stretch in batch], search.beams, search.temperature)
-    for (_, draft, (_, prompt, plan, interval)), beams in zip(batch, found, strict=True):
+    for (_, draft, (_, prompt, plan, interval, guide)), beams in zip(batch, found, strict=True):
         candidates = [
             Candidate(atoms_to_passage(model.vocabulary.decode(tokens), plan, interval, prompt[-1]), score)
             for tokens, score in beams
@@ -193,6 +213,8 @@ def _search(batch: list[tuple[int, Draft, Stretch]]) -> Iterator[list[Candidate]
         if search.is_stochastic and len(candidates) > 1 and (critic := model.critic):
             odds = critic.judge(prompt, [candidate.passage for candidate in candidates])
             candidates = [candidates[index] for index in np.argsort(-odds, kind="stable")]
+        if guide:
+            candidates = [candidates[at] for at in guide.order([each.passage for each in candidates])]
         count = 1 if draft.written else draft.options.count
         reproduces = reproduction_test(model, draft.opening.passage + draft.written, draft.options)
         best = rank(prompt, candidates, count, reproduces)

@@ -9,7 +9,7 @@ import re
 from itertools import accumulate, pairwise
 
 from abccont.notation.reading import Reading
-from abccont.score.tune import WHOLE, Meter, Note
+from abccont.score.tune import WHOLE, Marks, Meter, Note
 
 RHYTHM_FIELD = re.compile(r"R: *[Hh]ornpipe")
 
@@ -42,7 +42,10 @@ def shield_from_swing(notes: tuple[Note, ...], previous: Note, start: int, swung
         after_chord = len(previous.pitches) > 1 and previous.ticks != swung
         after_tuplet = not previous.pitches and struck.ticks % (swung // 8)
         if note.ticks == swung and (is_lost or (start % (2 * swung) and (after_chord or after_tuplet))):
-            written += Note(note.pitches, swung // 2, note.pitches), note._replace(ticks=swung // 2)
+            symbols = note.marks and Marks(note.marks.chord_symbols)
+            others = note.marks and note.marks._replace(chord_symbols=())
+            written.append(Note(note.pitches, swung // 2, note.pitches, symbols))
+            written.append(note._replace(ticks=swung // 2, marks=others))
         else:
             written.append(note)
         previous, struck, start = note, note if note.pitches else struck, start + note.ticks

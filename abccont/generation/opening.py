@@ -15,7 +15,7 @@ from abccont.notation.reading import Reading
 from abccont.score.passage import Measure, Passage, first_bars, last_bars, one_pass, tune_to_passage
 from abccont.score.pitch import semitones_to_interval, transpose_key
 from abccont.score.playing import playing_order
-from abccont.score.tune import WHOLE, Meter
+from abccont.score.tune import WHOLE, Meter, Tune
 from abccont.tokens.examples import WINDOW_BARS, why_oversized
 
 FINEST_LENGTH = WHOLE // 64  # What is left of a bar must be a multiple of this.
@@ -77,6 +77,12 @@ def plan_continuation(opening: Opening, bars: int) -> Passage:
     if reason := why_oversized(last_bars(opening.passage, WINDOW_BARS), first_bars(tuple(plan), WINDOW_BARS)):
         raise OpeningError(reason, opening.place)
     return tuple(plan)
+
+
+def has_symbols(tune: Tune) -> bool:
+    """Whether anything stands where chord symbols go. Only then is the chord model worth importing."""
+    notes = (note for voice in tune.voices for bar in voice.bars for note in bar.notes)
+    return any(note.marks.chord_symbols for note in notes if note.marks)
 
 
 def _refuse_grave_faults(reading: Reading, original: Reading) -> None:

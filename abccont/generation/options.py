@@ -44,6 +44,7 @@ class Options:
     search: str | None = None
     beams: int | None = None
     temperature: float | None = None
+    chords: str | None = None  # "G | Em C | D7"
     redo: str | int | None = None  # A bar, or "11-12".
     only_new: bool = False
     allow_reproductions: bool = False
@@ -69,6 +70,20 @@ class Options:
             raise ConfigError(f"range {self.range} runs downwards; put the lower note first")
         if self.redo_bars and (self.cut or self.bars != Options.bars):
             raise ConfigError("redo keeps the length of a tune; leave out cut and bars")
+        bars = len(self.redo_bars) if self.redo_bars else self.bars
+        if len(self.chord_bars) > bars:
+            raise ConfigError(
+                f"the chords fill {len(self.chord_bars)} bars, and {bars} are to be written; "
+                "give fewer chords, or ask for more bars"
+            )
+
+    @cached_property
+    def chord_bars(self) -> tuple[tuple[str, ...], ...]:
+        if self.chords is None:
+            return ()
+        from abccont.harmony.chords import split_progression
+
+        return split_progression(self.chords)
 
     @cached_property
     def redo_bars(self) -> Sequence[int] | None:

@@ -8,12 +8,13 @@ Bars in several phrases are rewritten a phrase at a time.
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from abccont.errors import LimitError, OpeningError
 from abccont.generation.batching import in_batches
 from abccont.generation.continuer import Continuer, encode_pair, random_stream
 from abccont.generation.fitting_in import Slot, carry_marks, find_slots, fit_notes
+from abccont.generation.opening import has_symbols
 from abccont.generation.options import CONTRASTS, REGISTERS, Options, Search, choose_search
 from abccont.generation.originality import only_reproductions, reproduction_test, searches_to_try
 from abccont.generation.ranking import Candidate, rank
@@ -39,6 +40,10 @@ from abccont.score.tune import Note
 from abccont.tokens.atoms import atoms_to_passage, home_interval, passage_to_atoms
 from abccont.tokens.examples import WINDOW_BARS, Example, Level, Stage, why_oversized
 
+if TYPE_CHECKING:
+    from abccont.generation.following import Guide
+    from abccont.generation.symbols import Rewrite
+
 REDO_BEAMS = 32
 MAX_PHRASE_NOTES = 4_000
 # What the new bars' own likelihood counts for, beside that of the bars after them.
@@ -53,6 +58,7 @@ class Phrase(NamedTuple):
     span: range  # The part of the window that is rewritten.
     prompt: Passage
     interval: Interval
+    guide: "Guide | None" = None  # If the span has chords to follow.
 
 
 def bars_to_span(reading: Reading, passage: Passage, bars: Sequence[int]) -> range:
@@ -77,7 +83,7 @@ def redo_tune(continuer: Continuer, reading: Reading, bars: Sequence[int], optio
         phrase = find_phrase(passage, left)
         own = options if left == span else replace(options, count=1, contrast=None, register=None)
         is_last = phrase.span.stop == span.stop
-        versions = [new for old in versions for new in _redo_phrase(model, old, left, own, is_last)]
+        versions = [new for old in versions for new in _redo_phrase(model, old, span, left, own, is_last)]
         left = range(phrase.span.stop, span.stop)
     given = passage[: span.stop + WINDOW_BARS]
     return [
@@ -110,9 +116,10 @@ def find_phrase(tune: Passage, span: range) -> Phrase:
 
 
 def _redo_phrase(
-    model: Model, reading: Reading, span: range, options: Options, is_last: bool
+    model: Model, reading: Reading, whole: range, left: range, options: Options, is_last: bool
 ) -> list[Reading]:
-    phrase = find_phrase(tune_to_passage(reading.tune), span)
+    """Versions with the first phrase rewritten of what is `left` of the `whole` span."""
+    phrase = find_phrase(tune_to_passage(reading.tune), left)
     tune, window, span = phrase.tune, phrase.window, phrase.span
     around = tune[max(window.start - WINDOW_BARS, 0) : window.stop + WINDOW_BARS]
     if sum(len(note.pitches) or 1 for m in around for notes in m.voices for note in notes) > MAX_PHRASE_NOTES:
@@ -124,7 +131,12 @@ def _redo_phrase(
         raise LimitError(reason, reading.place)
     slots = [find_slots(reading, voice, tune, span) for voice in range(len(tune[0].voices))]
     _refuse_impossible(reading, phrase, slots[0], options, is_last)
-    old = tune[span.start : span.stop]
+    old, chords = tune[span.start : span.stop], None
+    if options.chords or has_symbols(reading.tune):
+        from abccont.generation.symbols import Rewrite
+
+        chords = Rewrite(reading, tune, whole, span, options)
+        phrase = phrase._replace(guide=chords.guide(model, window, phrase.interval))
     reproduces = reproduction_test(model, around, options)
     first = choose_search(options, model.folder)
     first = first if options.beams else first._replace(beams=max(REDO_BEAMS, first.beams))
@@ -135,8 +147,12 @@ def _redo_phrase(
             new = sample_bars(model, phrase, slots, options, search, retries, is_last)
         except OpeningError as error:
             raise OpeningError(error.message, reading.place) from error
-        ranked = rank(old, order_by_fit(model, phrase, new, is_last), len(new), reproduces)
-        written = (_write(reading, slots, candidate.passage) for candidate in ranked)
+        ranked = order_by_fit(model, phrase, new, is_last)
+        if phrase.guide:
+            order = phrase.guide.order([each.passage for each in ranked], tune[window.start : span.start])
+            ranked = [ranked[at] for at in order]
+        ranked = rank(old, ranked, len(new), reproduces)
+        written = (_write(reading, slots, candidate.passage, chords) for candidate in ranked)
         versions = max(versions, [*islice(filter(None, written), options.count)], key=len)
         if len(versions) == options.count or (ranked and not versions):
             break
@@ -187,7 +203,7 @@ def sample_bars(
     is_last: bool = True,
 ) -> list[Passage]:
     """Candidates for the span that differ from it and from each other, in the order of the search."""
-    tune, window, span, prompt, interval = phrase
+    tune, window, span, prompt, interval, guide = phrase
     kept, old = tune[window.start : span.start], tune[span.start : span.stop]
     example = _example(model, phrase, tune[window.start : window.stop])._replace(
         target=[],
@@ -198,7 +214,7 @@ def sample_bars(
     rules = make_rules(tune, (before,), interval, options, is_last, old)
     prefix = model.vocabulary.encode(" ".join(passage_to_atoms(kept, interval, prompt[-1]))) if kept else []
     chance = random_stream(search, example, options.seed, span.start, retries, *prefix)
-    request = Request(example, rules, chance, prefix, span.stop - window.start)
+    request = Request(example, rules, chance, prefix, span.stop - window.start, lean=guide)
     found: dict[frozenset[tuple[int, int]], Passage] = {}
     for tokens, _ in beam_search(model, [request], search.beams, search.temperature)[0]:
         bars = atoms_to_passage(model.vocabulary.decode(tokens[len(prefix) :]), old, interval, before)
@@ -221,7 +237,7 @@ def order_by_fit(model: Model, phrase: Phrase, found: list[Passage], looks_right
 
 def likelihoods(model: Model, phrase: Phrase, found: list[Passage]) -> list[tuple[float, float]]:
     """For each candidate, the log probability of its phrase up to its end, and that of the bars after it."""
-    tune, window, span, _, _ = phrase
+    tune, window, span, *_ = phrase
     heads = [tune[window.start : span.start] + bars for bars in found]
     targets = [head + tune[span.stop : window.stop] for head in heads]
     edges = [len(_example(model, phrase, head).target) for head in heads]
@@ -249,10 +265,17 @@ def _log_probabilities(model: Model, examples: list[Example]) -> list[list[float
     )
 
 
-def _write(reading: Reading, slots: list[list[Slot]], bars: Passage) -> Reading | None:
+def _write(
+    reading: Reading, slots: list[list[Slot]], bars: Passage, chords: "Rewrite | None"
+) -> Reading | None:
+    voices = [carry_marks(own, [bar.voices[voice] for bar in bars]) for voice, own in enumerate(slots)]
+    bars = tuple(
+        bar._replace(voices=notes) for bar, notes in zip(bars, zip(*voices, strict=True), strict=True)
+    )
+    bars = chords.write(bars) if chords else bars
+
     def written(voice: int) -> Iterator[tuple[int, tuple[Note, ...]]]:
-        marked = carry_marks(slots[voice], [measure.voices[voice] for measure in bars])
-        for slot, notes in zip(slots[voice], marked, strict=True):
+        for slot, notes in zip(slots[voice], (bar.voices[voice] for bar in bars), strict=True):
             to_written = clef_interval(reading.tune.voices[voice].bars[slot.bar]).inverse
             yield slot.bar, transpose_notes(notes, to_written)
 

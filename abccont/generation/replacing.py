@@ -4,88 +4,43 @@ Within those bars, only the notes and their ornaments go. Bar lines, endings, fi
 where they are. Each result is read back, and is used only if the rest of the tune is what it was.
 """
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import accumulate, groupby, pairwise
-from typing import NamedTuple
 
 from abccont.errors import NotationError
 from abccont.generation.appending import NO_SUCH_ALTER
 from abccont.generation.habits import find_habits
 from abccont.generation.hornpipes import allows_broken_rhythm, shield_from_swing, swung_ticks
 from abccont.notation.bar_writer import BINARY_GRID, write_bar
-from abccont.notation.fields import parse_unit_length
-from abccont.notation.lines import BAR_LINE, FIELD, INLINE_FIELD, LINE, TOKEN, strip_comment
 from abccont.notation.reader import read_again
 from abccont.notation.reading import Reading, Span
 from abccont.notation.style import Style
+from abccont.notation.voice_text import IS_BAR_LINE, IS_NOTE, IS_STRUCTURE, Token, edit_text, voice_tokens
 from abccont.score.sounds import notes_to_sounds
 from abccont.score.tune import Bar, Meter, Note
 
 NewBars = dict[int, tuple[Note, ...]]  # One voice's new notes, at written pitch, by the index of their bar.
 
-IS_BAR_LINE = re.compile(BAR_LINE).match
-IS_STRUCTURE = re.compile(rf"{BAR_LINE}|{INLINE_FIELD}|\[[0-9]|[%\\$&]|!$").match
-IS_NOTE = re.compile(r"[_^=]*[A-Ga-gzxZX]|\[").match
 ENDS_NOTE = ("-", ")")
-
-
-class Token(NamedTuple):
-    start: int
-    text: str
-    unit_length: int
-    line: int  # Where its line starts.
 
 
 def replace_bars(reading: Reading, voices: Sequence[NewBars]) -> Reading | None:
     """The tune with these bars, or None if they cannot be written without disturbing what is around them."""
     style = find_habits(reading).style
-    edits = sorted(edit for voice, new in enumerate(voices) for edit in _edits(reading, voice, new, style))
-    pieces: list[str] = []
-    done = 0
-    for (start, end), text in edits:
-        pieces += reading.text[done:start], text
-        done = end
-    text = "".join([*pieces, reading.text[done:]])
+    edits = (edit for voice, new in enumerate(voices) for edit in _edits(reading, voice, new, style))
     try:
-        edited = read_again(reading, text)
+        edited = read_again(reading, edit_text(reading.text, edits))
     except NotationError:
         return None
     return edited if _is_faithful(reading, edited, voices) else None
 
 
-def _tokens(reading: Reading, voice: int) -> Iterator[Token]:
-    """The music of one voice."""
-    switches, unit_length, turn, in_block = reading.layout.switches, reading.tune.unit_length, 0, False
-
-    def is_ours(offset: int) -> bool:
-        nonlocal turn
-        while turn + 1 < len(switches) and switches[turn + 1].offset <= offset:
-            turn += 1
-        return switches[turn].voice == voice
-
-    for line in LINE.finditer(reading.text, reading.layout.key_line.end):
-        if line[0].startswith(("%%begin", "%%end")):
-            in_block = line[0][2] == "b"
-        elif in_block:
-            continue
-        elif field := FIELD.match(line[0]):
-            if field[1] == "L" and is_ours(line.start()):
-                unit_length = parse_unit_length(strip_comment(line[0][field.end() :]))
-        else:
-            for token in TOKEN.finditer(reading.text, *line.span()):
-                if is_ours(token.start()):
-                    if token[0].startswith("[L:") and token[0].endswith("]"):
-                        unit_length = parse_unit_length(token[0][3:-1].strip())
-                    yield Token(token.start(), token[0], unit_length, line.start())
-
-
 def _edits(reading: Reading, voice: int, new: NewBars, style: Style) -> Iterator[tuple[Span, str]]:
     layout, bars = reading.layout.voices[voice], reading.tune.voices[voice].bars
     style = replace(style, every_accidental=layout.spelling.reach == "not")
-    tokens = [*_tokens(reading, voice)][::-1]
+    tokens = [*voice_tokens(reading, voice)][::-1]
     for span, group in groupby(range(len(bars)), layout.bars.__getitem__):
         own = []
         while tokens and tokens[-1].start < span.end:

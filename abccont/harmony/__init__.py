@@ -1,0 +1,1 @@
+"""Chord symbols: their spelling, a model of progressions, and fitting chords to a melody."""
