@@ -1,6 +1,25 @@
 """Continue music in ABC notation. docs/api.md describes these names."""
 
-from abccont.api import continue_tune, continue_tunes, prepare, render_tune, suggest, train
+from abccont.api import (
+    build_song,
+    continue_tune,
+    continue_tunes,
+    prepare,
+    render_tune,
+    suggest,
+    train,
+    write_song,
+)
 from abccont.errors import AbccontError
 
-__all__ = ["AbccontError", "continue_tune", "continue_tunes", "prepare", "render_tune", "suggest", "train"]
+__all__ = [
+    "AbccontError",
+    "build_song",
+    "continue_tune",
+    "continue_tunes",
+    "prepare",
+    "render_tune",
+    "suggest",
+    "train",
+    "write_song",
+]

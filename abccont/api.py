@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from abccont.corpus.prepare import Summary
     from abccont.generation.books import Outcome
     from abccont.generation.continuer import Continuer
+    from abccont.songwriting.songs import Song
 
 PathLike = str | Path
 # The module that trains each system that a recipe can name; see training/companions.py.
@@ -89,6 +90,24 @@ def render_tune(abc: str, out: PathLike, *, overwrite: bool = False) -> list[Pat
     from abccont.render import render
 
     return render(abc.removeprefix("\ufeff"), Path(out), overwrite)
+
+
+def write_song(*, opening: str | None = None, lyrics: str | None = None, **settings: Any) -> "Song":
+    """A lead sheet and its plan, as text. `settings` are the options of `abccont song`."""
+    from abccont.songwriting.songs import finish_song
+    from abccont.songwriting.starting import start_plan
+
+    tune = None if opening is None else (opening.removeprefix("\ufeff"), "<opening>")
+    words = None if lyrics is None else (lyrics, "<lyrics>")
+    return finish_song(start_plan(opening=tune, lyrics=words, **settings))
+
+
+def build_song(plan: str) -> "Song":
+    """The lead sheet of a plan's text, and the plan with any choices that it lacked."""
+    from abccont.songwriting.plan import Plan
+    from abccont.songwriting.songs import finish_song
+
+    return finish_song(Plan(plan, "<plan>"))
 
 
 def prepare(

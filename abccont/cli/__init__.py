@@ -9,7 +9,7 @@ import typer
 
 from abccont.errors import AbccontError
 
-COMMANDS = ("generate", "render", "check", "convert", "prepare", "train", "evaluate", "listen")
+COMMANDS = ("generate", "render", "check", "convert", "prepare", "train", "evaluate", "listen", "song")
 TRAIN_EXTRA = {
     "Levenshtein",
     "accelerate",
