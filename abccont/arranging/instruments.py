@@ -1,0 +1,45 @@
+"""The five pitched instruments. Each stands for a family of General MIDI programs, counted from 0."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abccont.errors import ConfigError
+
+
+class Instrument(NamedTuple):
+    name: str
+    program: int  # The one that plays it.
+    family: tuple[range, ...]
+
+
+# In the order of a score.
+INSTRUMENTS = (
+    Instrument("winds", 71, (range(56, 88), range(109, 112))),  # Brass, reeds, pipes and synth leads.
+    Instrument("strings", 48, (range(40, 47), range(48, 55), range(88, 104))),  # With choirs and pads.
+    Instrument("piano", 0, (range(24), range(108, 109))),  # With organs and tuned percussion.
+    Instrument("guitar", 24, (range(24, 32), range(104, 108))),
+    Instrument("bass", 32, (range(32, 40),)),
+)
+NAMES = tuple(instrument.name for instrument in INSTRUMENTS)
+NO_INSTRUMENT = -1  # Timpani, other percussion and sound effects.
+
+
+def programs_to_instruments(programs: NDArray[np.integer]) -> NDArray[np.int64]:
+    table = np.full(128, NO_INSTRUMENT)
+    for index, instrument in enumerate(INSTRUMENTS):
+        for members in instrument.family:
+            table[members] = index
+    return table[programs]
+
+
+def names_to_ensemble(names: Sequence[str]) -> NDArray[np.bool_]:
+    """Whether each instrument may play."""
+    chosen = {name.strip().lower() for name in names} - {""}
+    if unknown := sorted(chosen - set(NAMES)):
+        raise ConfigError(f"there is no instrument '{unknown[0]}'; choose from {', '.join(NAMES)}")
+    if len(chosen) < 2:
+        raise ConfigError(f"an arrangement needs two instruments or more; choose from {', '.join(NAMES)}")
+    return np.array([name in chosen for name in NAMES])
