@@ -17,7 +17,7 @@ NEIGHBOURS = 5
 NETWORKS = 10
 MAX_GROUP = 500  # Samples compared at once, which keeps the time linear.
 BARS, STEPS_PER_BAR, PITCHES, LOWEST_PITCH = 8, 24, 88, 21
-LAYERS = ((3, 32), (4, 64), (4, 128))  # Steps joined, and channels.
+LAYERS = ((8, 32), (2, 64), (1 / 2, 128))  # Outputs to a bar, and channels.
 NAMES = ("precision", "recall", "density", "coverage")
 
 
@@ -37,8 +37,8 @@ def embed(rolls: np.ndarray, seed: int) -> np.ndarray:
     """(samples, 128) from the random network of this seed: strided convolutions in time, then the mean."""
     random = np.random.default_rng(seed)
     signal = rolls.astype(np.float32)
-    for width, channels in LAYERS:
-        signal = signal.reshape(-1, width * signal.shape[-1])
+    for outputs, channels in LAYERS:
+        signal = signal.reshape(len(rolls) * int(outputs * BARS), -1)
         weights = random.standard_normal((signal.shape[1], channels), np.float32)
         signal = np.maximum(signal @ weights, 0) * np.float32(2 / len(weights)) ** 0.5
     return signal.reshape(len(rolls), -1, signal.shape[-1]).mean(axis=1)

@@ -1,0 +1,75 @@
+"""What the networks learn from and are measured on. Whatever a song has twice is taken once."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from abccont.loops.grooves import ROWS, STEPS_A_BAR, find_grooves, rhythm_section
+from abccont.loops.stretches import (
+    BARS,
+    PAIRS,
+    Cells,
+    bar_similarities,
+    find_stretches,
+    roll_to_cells,
+    steady_runs,
+)
+from abccont.progress import track
+from abccont.rolls.roll import Roll
+from abccont.rolls.songs import Song
+
+# The ways to hear a song, each as one or more rolls. Whole pieces seldom repeat exactly, but their parts do.
+TEXTURES: dict[str, Callable[[Roll], Iterable[Roll]]] = {
+    "whole pieces": lambda roll: [roll],
+    "bass and drums": lambda roll: [rhythm_section(roll)],
+    "single tracks": lambda roll: (roll._replace(tracks=(each,)) for each in roll.tracks),
+}
+
+
+class Labelled(NamedTuple):
+    similarities: NDArray[np.float32]  # [stretch, 28]
+    is_loop: NDArray[np.bool_]
+    songs: NDArray[np.int64]  # The index of each one's song.
+
+
+class Grooves(NamedTuple):
+    cells: Cells
+    songs: NDArray[np.int64]
+
+
+def labelled_stretches(songs: Sequence[Song], textures: Iterable[str] = tuple(TEXTURES)) -> Labelled:
+    """A stretch is a loop if its song plays it twice in a row anywhere."""
+    similarities, is_loop, owners = [], [], []
+    for index, song in enumerate(track(songs, "Cutting stretches", len(songs))):
+        rolls = (roll for name in textures for roll in TEXTURES[name](song.roll))
+        stretches = [stretch for roll in rolls for stretch in find_stretches(roll)]
+        loops = {stretch.identity for stretch in stretches if stretch.is_repeated}
+        for identity, stretch in {stretch.identity: stretch for stretch in stretches}.items():
+            similarities.append(stretch.similarities)
+            is_loop.append(identity in loops)
+            owners.append(index)
+    table = np.array(similarities, np.float32).reshape(-1, len(PAIRS[0]))
+    return Labelled(table, np.array(is_loop, bool), np.array(owners, int))
+
+
+def given_loops(songs: Sequence[Song]) -> Iterator[NDArray[np.float32]]:
+    """The similarities of files that are loops. One of 1, 2 or 4 bars is repeated, and a longer one is cut."""
+    for song in songs:
+        for _, run in steady_runs(song.roll):
+            cells = roll_to_cells(run)
+            if len(cells) == len(song.roll.meters) and not BARS % len(cells):
+                cells = np.tile(cells, (BARS // len(cells), 1, 1))
+            for first in range(0, len(cells) - BARS + 1, BARS):
+                yield bar_similarities(cells[first : first + BARS])
+
+
+def distinct_grooves(songs: Sequence[Song], stride_bars: int) -> Grooves:
+    found = {
+        groove.tobytes(): index
+        for index, song in enumerate(track(songs, "Cutting grooves", len(songs)))
+        for groove in find_grooves(song.roll, stride_bars)
+    }
+    cells = np.frombuffer(b"".join(found), np.uint8).reshape(-1, BARS, STEPS_A_BAR, ROWS)
+    return Grooves(cells, np.array(list(found.values()), int))

@@ -1,0 +1,80 @@
+"""Ranking the stretches of songs by loop score."""
+
+from collections.abc import Callable, Iterable
+from pathlib import PurePath
+from typing import NamedTuple
+
+import numpy as np
+
+from abccont.errors import AbccontError, NotationError, Place
+from abccont.loops.model import LoopModel
+from abccont.loops.stretches import BARS, find_stretches, steady_runs
+from abccont.rolls.roll import Roll, excerpt
+from abccont.rolls.songs import Song
+
+
+class Found(NamedTuple):
+    place: Place
+    first_bar: int  # Counted from 1 as the piece is played. A pickup is not counted.
+    seconds: float  # When it starts.
+    score: float
+    is_loop: bool  # Whether the score is within the model's threshold.
+    is_repeated: bool  # Whether the piece plays it twice in a row.
+    roll: Roll
+
+
+def rank_stretches(
+    songs: Iterable[Song], model: LoopModel, count: int, report: Callable[[AbccontError], None]
+) -> list[Found]:
+    """The best of all the songs, best first. None shares a bar with a better one, or has its notes, in its song."""
+    best: list[Found] = []
+    for song in songs:
+        try:
+            best = sorted([*best, *_song_loops(song, model, count)], key=lambda found: found.score)[:count]
+        except NotationError as error:
+            report(error)
+    return best
+
+
+def _song_loops(song: Song, model: LoopModel, count: int) -> list[Found]:
+    roll, stretches = song.roll, find_stretches(song.roll)
+    if not stretches:
+        raise NotationError(_why_none(roll), song.place)
+    scores = model.scores(np.stack([stretch.similarities for stretch in stretches]))
+    repeated = {stretch.identity for stretch in stretches if stretch.is_repeated}
+    has_pickup = roll.edges[1] < roll.bar_pulses(roll.meters[0])
+    is_taken, seen, chosen = np.zeros(len(roll.meters), bool), set(), []
+    for index in np.argsort(scores, kind="stable"):
+        first, _, _, identity = stretches[index]
+        if len(chosen) == count or is_taken[first : first + BARS].any():
+            continue
+        is_taken[first : first + BARS] = True
+        if identity not in seen:
+            seen.add(identity)
+            number, score = first + 1 - has_pickup, float(scores[index])
+            title = f"{roll.title or PurePath(song.place.file).stem}, bars {number}-{number + BARS - 1}"
+            cut = _in_full(excerpt(roll, first, BARS))._replace(title=title)
+            seconds = _seconds(roll, roll.edges[first])
+            chosen.append(
+                Found(song.place, number, seconds, score, score <= model.threshold, identity in repeated, cut)
+            )
+    return chosen
+
+
+def _in_full(roll: Roll) -> Roll:
+    """With a last bar that the piece left short filled up with silence."""
+    end = max(roll.edges[-1], roll.edges[-2] + roll.bar_pulses(roll.meters[-1]))
+    return roll._replace(edges=(*roll.edges[:-1], end))
+
+
+def _seconds(roll: Roll, time: int) -> float:
+    starts, tempos = np.array(roll.tempos).T
+    return float(np.sum(np.diff(np.minimum(starts, time), append=time) * 60 / tempos) / roll.quarter)
+
+
+def _why_none(roll: Roll) -> str:
+    if len(roll.meters) < BARS:
+        return f"has only {len(roll.meters)} of the {BARS} bars that a loop needs; choose a longer piece"
+    if all(len(run.meters) < BARS for _, run in steady_runs(roll)):
+        return f"never has {BARS} full bars in a row in one meter; free time and changing meters are not supported"
+    return f"has no {BARS} bars in a row with notes in all but one; choose a fuller piece"

@@ -1,0 +1,47 @@
+"""Print the figures of docs/loops.md for a loop model and the songs that it was trained on."""
+
+import argparse
+from collections.abc import Iterable
+
+from abccont.cli import reporting_errors
+from abccont.evaluation.tables import align_rows
+from abccont.loops.measuring import Figures, measure_detector, measure_generators, model_songs
+from abccont.loops.model import LoopModel
+
+
+def show(table: Iterable[Figures]) -> None:
+    rows = list(table)
+    names = list(max(rows, key=len))
+    cells = ([row.get(name, "") for name in names] for row in rows)
+    print(
+        align_rows([names, *([c if isinstance(c, str) else f"{c:.3f}" for c in row] for row in cells)]),
+        end="\n\n",
+    )
+
+
+def chain(text: str) -> tuple[int, float]:
+    order, _, temperature = text.partition(":")
+    return int(order), float(temperature or 1)
+
+
+@reporting_errors()
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("songs", nargs="+")
+    parser.add_argument("--model", help="a run folder; the default is the shipped model")
+    parser.add_argument("--split", choices=("validation", "test"), default="test")
+    parser.add_argument("--only", choices=("detector", "generator"))
+    parser.add_argument("--count", type=int, default=500, help="grooves from each generator")
+    parser.add_argument("--temperatures", type=float, nargs="*", default=[], help="for the model")
+    parser.add_argument("--chains", type=chain, nargs="*", default=[(4, 1.0)], metavar="ORDER:TEMPERATURE")
+    asked = parser.parse_args()
+    model = LoopModel(asked.model)
+    songs = model_songs(model, asked.songs)
+    if asked.only != "generator":
+        show(measure_detector(model, getattr(songs, asked.split)))
+    if asked.only != "detector":
+        show(measure_generators(model, songs, asked.split, asked.count, asked.temperatures, asked.chains))
+
+
+if __name__ == "__main__":
+    main()
