@@ -19,6 +19,7 @@ from abccont.songwriting.melody import Melody, melody_to_passage
 
 LEADING_PARTS = ("intro", "pre-chorus", "bridge")  # They end off the tonic.
 QUALITIES = ("", "m", "7")
+DRAWS = 8
 
 
 def draw_chords(part: str, bars: int, key: Key, meter: Meter, chance: np.random.Generator) -> str:
@@ -38,10 +39,14 @@ def draw_chords(part: str, bars: int, key: Key, meter: Meter, chance: np.random.
             qualities=QUALITIES,
         )
 
-    half = draw(bars // 2, (), "open") if bars >= 8 and not bars % 4 else ()
-    return progression_to_text(
-        draw(bars, half + half[: bars // 4], "open" if part in LEADING_PARTS else "tonic")
-    )
+    for _ in range(DRAWS):
+        half = draw(bars // 2, (), "open") if bars >= 8 and not bars % 4 else ()
+        drawn = draw(bars, half + half[: bars // 4], "open" if part in LEADING_PARTS else "tonic")
+        roots = [bar[0].root for bar in drawn]
+        # A part should not start on the dominant, nor reach its last chord early.
+        if roots[0] != key.tonic.fifths + 1 and roots[-2:-1] != roots[-1:]:
+            break
+    return progression_to_text(drawn)
 
 
 def fit_chords(melody: Melody, key: Key, meter: Meter, count: int) -> list[str]:

@@ -20,7 +20,7 @@ from abccont.generation.search import Request, beam_search
 from abccont.harmony.beats import chords_at
 from abccont.model.runtime import Floats, Model
 from abccont.score.passage import Passage, last_bars, measure_edges, passage_to_sounds
-from abccont.score.pitch import Interval, Key, Pitch, spell
+from abccont.score.pitch import LETTER_FIFTHS, LETTER_SEMITONES, Interval, Key, Pitch, spell
 from abccont.score.sounds import Sound
 from abccont.score.tune import QUARTER, Meter
 from abccont.songwriting.melody import Melody, find_lines, melody_to_passage
@@ -163,9 +163,19 @@ def _lean(
     aims = {beat.onset - begin: arch + home.semitones for beat, arch in arches.items()}
     times = sorted({*edges, *symbols, *(time for time in aims if 0 <= time < edges[-1])})
     has_pitch = facts.struck_size > 0
+    is_altered = has_pitch & ~np.isin(facts.flattest, LETTER_FIFTHS)
+
+    def altered_tones(time: int) -> set[int]:
+        """The only notes outside the key that may be sung are the chord's own."""
+        (chord,) = chords_at(brief.symbols, [begin + time])
+        return {(tone + home.semitones) % 12 for tone in (chord.pitch_classes if chord else ())} - {
+            *LETTER_SEMITONES
+        }
+
     odds = np.zeros((len(times), len(facts.units)), np.float32)  # [note, token], and a last row for the end.
     for row, (time, end) in zip(odds, pairwise(times), strict=False):
         is_wrong = facts.is_rest | (facts.held != 0) | ~np.isin(facts.units, (0, (end - time) // UNIT_TICKS))
+        is_wrong |= is_altered & ~np.isin(facts.top_class, [*altered_tones(time)])
         if brief.ends_on_tonic and time == max(aims):
             is_wrong |= has_pitch & (facts.top_class != (brief.key.tonic.midi + home.semitones) % 12)
         if time in aims:

@@ -68,6 +68,7 @@ def _is_song(parts: Sequence[str]) -> bool:
         and sung.count("chorus") >= 2
         and sung.count("bridge") <= 1
         and parts.count("hook") <= 2
+        and ("chorus", "chorus") not in pairwise(parts[:-1])
         and "intro" not in parts[1:]
         and all(after == "chorus" for before, after in pairwise(parts) if before == "pre-chorus")
         and all(len(list(run)) <= 1 + (part in ("verse", "chorus")) for part, run in groupby(parts))

@@ -31,3 +31,9 @@ def sample_hook(key: Key, meter: Meter, chance: np.random.Generator, bars: int =
         sounds.append(Sound(EIGHTH * onset, spell(midi, key.fifths), EIGHTH * length))
         onset += length
     return Melody(tuple(sounds), bars)
+
+
+def come_to_rest(hook: Melody, meter: Meter) -> Melody:
+    """With one held note in the last bar, which leaves room for the singer's pickup."""
+    *sounds, last = (sound for sound in hook.sounds if sound.onset <= (hook.bars - 1) * meter.ticks)
+    return hook._replace(sounds=(*sounds, last._replace(ticks=EIGHTH * -(-meter.ticks // (2 * EIGHTH)))))

@@ -58,7 +58,14 @@ def write_sheet(plan: Plan) -> str:
         r"(?<!\S)\w", lambda m: m[0].upper(), plan.choices.get("phrase", "")
     )
     tune = Tune((Voice(written),), printable(title), fields=fields)
-    return write_tune(transpose_tune(tune, plan.settings.transpose))
+    text = write_tune(transpose_tune(tune, plan.settings.transpose))
+    # How many bars fit a staff depends on their words, so abcm2ps breaks the lines, and each part starts one.
+    header, _, body = text.partition("\nP:")
+    return (
+        header.replace("\nM:", "\n%%continueall\n%%maxshrink 0.3\nM:")
+        + "\nP:"
+        + body.replace("\nP:", "\n%%vskip 0\nP:")
+    )
 
 
 def _sections(plan: Plan) -> Iterator[tuple[Section, list[Sung], int]]:

@@ -19,7 +19,7 @@ from abccont.model.runtime import Model
 from abccont.songwriting.chording import LEADING_PARTS, draw_chords, fit_chords, time_chords
 from abccont.songwriting.composing import Brief, awkwardness, compose_melody
 from abccont.songwriting.form import PARTS, SUNG_PARTS, sample_forms
-from abccont.songwriting.hook import HOOK_BARS, sample_hook
+from abccont.songwriting.hook import HOOK_BARS, come_to_rest, sample_hook
 from abccont.songwriting.melody import Melody, find_lines, write_melody
 from abccont.songwriting.plan import Plan
 from abccont.songwriting.rhythm import beat_strength, line_bars, line_syllables, sample_rhythm
@@ -146,11 +146,11 @@ def _best_hook(brief: Brief, chance: np.random.Generator) -> Melody:
     """The sampler knows nothing of chords, so its authors' way is kept: draw many, and choose."""
 
     def cost(hook: Melody) -> float:
-        last = hook.sounds[-1]
-        is_open = last.ticks * 2 < brief.meter.ticks or last.pitch.fifths != brief.key.tonic.fifths
-        return awkwardness(hook.sounds, brief) / len(hook.sounds) + 0.3 * is_open
+        is_open = brief.ends_on_tonic and hook.sounds[-1].pitch.fifths != brief.key.tonic.fifths
+        return awkwardness(hook.sounds, brief) / len(hook.sounds) + is_open
 
-    return min((sample_hook(brief.key, brief.meter, chance, brief.bars) for _ in range(HOOK_DRAWS)), key=cost)
+    hooks = (sample_hook(brief.key, brief.meter, chance, brief.bars) for _ in range(HOOK_DRAWS))
+    return min((come_to_rest(hook, brief.meter) for hook in hooks), key=cost)
 
 
 def _write_words(plan: Plan, stages: Sequence[str], chances: Sequence[np.random.Generator]) -> list[str]:
