@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from abccont.errors import ConfigError, OpeningError
+from abccont.errors import AbccontError, ConfigError, OpeningError
 
 if TYPE_CHECKING:
     from abccont.corpus.prepare import Summary
@@ -83,6 +83,16 @@ def _shipped_continuer() -> "Continuer":
     from abccont.generation.continuer import Continuer
 
     return Continuer()
+
+
+def harmonize(abc: str, **choices: Any) -> str:
+    """The text with chord symbols on each of its tunes. `choices` are the fields of `Choices`."""
+    from abccont.harmony.harmonizing import Choices, harmonize_book
+
+    def stop(error: AbccontError) -> None:
+        raise error
+
+    return harmonize_book(abc.removeprefix("\ufeff"), "<text>", Choices(**choices), stop) or abc
 
 
 def render_tune(abc: str, out: PathLike, *, overwrite: bool = False) -> list[Path]:

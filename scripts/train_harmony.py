@@ -1,14 +1,13 @@
 """Train the chord networks that harmonize, generate and song use."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from abccont.cli import report
-from abccont.errors import AbccontError
+from abccont.cli import reporting_errors
 from abccont.harmony.training import train_harmony
 
 
+@reporting_errors()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("run", type=Path)
@@ -19,17 +18,13 @@ def main() -> None:
     )
     parser.add_argument("--overwrite", action="store_true", help="replace the run")
     arguments = parser.parse_args()
-    try:
-        bits = train_harmony(
-            arguments.lead_sheets,
-            arguments.scores,
-            arguments.run,
-            arguments.held_out,
-            overwrite=arguments.overwrite,
-        )
-    except (AbccontError, OSError) as error:
-        report(error)
-        sys.exit(1)
+    bits = train_harmony(
+        arguments.lead_sheets,
+        arguments.scores,
+        arguments.run,
+        arguments.held_out,
+        overwrite=arguments.overwrite,
+    )
     print(
         f"Validation bits a beat: {bits['progression']:.3f} from earlier chords, {bits['fit']:.3f} from notes"
     )

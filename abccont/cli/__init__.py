@@ -9,7 +9,18 @@ import typer
 
 from abccont.errors import AbccontError
 
-COMMANDS = ("generate", "render", "check", "convert", "prepare", "train", "evaluate", "listen", "song")
+COMMANDS = (
+    "generate",
+    "harmonize",
+    "render",
+    "check",
+    "convert",
+    "prepare",
+    "train",
+    "evaluate",
+    "listen",
+    "song",
+)
 TRAIN_EXTRA = {
     "Levenshtein",
     "accelerate",

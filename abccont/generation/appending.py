@@ -1,6 +1,5 @@
 """Writing a continuation at the very end of its opening's text, in every voice and in the author's style."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import pairwise, zip_longest
@@ -14,8 +13,6 @@ from abccont.notation.bar_writer import write_bar
 from abccont.score.passage import Passage, clef_interval, transpose_notes, untied
 from abccont.score.tune import Bar
 
-SILENT_LINE = re.compile(r"^([^A-Ga-g\n]*?) ?\\?\n", re.MULTILINE)
-STAFF_END = re.compile(r"(?<!\\)\n")
 NO_SUCH_ALTER = 3  # In a key signature, it makes every note on that letter show its accidental.
 
 
@@ -27,40 +24,24 @@ def append_continuation(opening: Opening, continuation: Passage) -> str:
     if join.opens_repeat and join.lead_in and not join.is_pickup:
         # abc2midi would leave a note that is tied into the repeat silent on the second pass.
         continuation = (untied(continuation[0]), *continuation[1:])
-    continuation = _strike_sung_bars(opening, continuation)
     voices = [_write_voice(opening, continuation, index, habits) for index in range(len(reading.tune.voices))]
+    sung = [_sung_measures(opening, continuation, index) for index in range(len(voices))]
+
+    def lines_of(bars: list[list[str]]) -> Iterator[str]:
+        staves = [_lay_out(own, habits, sings) for own, sings in zip(bars, sung, strict=True)]
+        return _arrange(opening, staves, habits)
+
     if label:
         # What finishes the opening's last bar still belongs to the old part.
-        lines = [*_arrange(opening, [[old] if old else [] for old, _ in voices], habits), f"P:{label}"]
-        lines += _arrange(opening, [_lay_out(new, habits) for _, new in voices], habits)
+        lines = [*lines_of([[old] if old else [] for old, _ in voices]), f"P:{label}"]
+        lines += lines_of([new for _, new in voices])
     else:
-        staves = [_lay_out([_butt(old, new[0]), *new[1:]], habits) for old, new in voices]
-        lines = list(_arrange(opening, staves, habits))
+        lines = [*lines_of([[_butt(old, new[0]), *new[1:]] for old, new in voices])]
     if reading.layout.open_block:
         lines.insert(0, f"%%end{reading.layout.open_block}")
     if not text.endswith(("\n", "\r")):
         text += reading.newline
     return text + "".join(line + "\n" for line in lines).replace("\n", reading.newline)
-
-
-def _strike_sung_bars(opening: Opening, continuation: Passage) -> Passage:
-    """Sound again a note that would be held through a whole bar of a voice with words.
-
-    That bar may have a line to itself, and abc2midi warns about a line with no note to sing.
-    """
-    sung = [bool(layout.lyrics) for layout in opening.reading.layout.voices]
-    if not any(sung):
-        return continuation
-    measures = []
-    for measure, after in pairwise(continuation):
-        voices = list(measure.voices)
-        for index, (notes, following) in enumerate(zip(measure.voices, after.voices, strict=True)):
-            if sung[index] and all(
-                b.pitches == a.ties or not b.pitches for a, b in pairwise((notes[-1], *following))
-            ):
-                voices[index] = (*notes[:-1], notes[-1]._replace(ties=()))
-        measures.append(measure._replace(voices=tuple(voices)))
-    return (*measures, continuation[-1])
 
 
 def _butt(closing: str, bar: str) -> str:
@@ -132,37 +113,51 @@ def _write_bars(opening: Opening, continuation: Passage, index: int, habits: Hab
         previous, bar_key, start = notes[-1], key, 0
 
 
-def _lay_out(bars: list[str], habits: Habits) -> list[str]:
-    """Bars as staves. A staff is one line, or several joined by backslashes."""
-    space, a_line, a_staff = " " * habits.spaces_bar_lines, habits.bars_a_line, habits.bars_a_staff
-    staves = (bars[start : start + a_staff] for start in range(0, len(bars), a_staff))
+def _sung_measures(opening: Opening, continuation: Passage, index: int) -> list[bool] | None:
+    """In a voice with words, whether each measure strikes a note."""
+    if not opening.reading.layout.voices[index].lyrics:
+        return None
+    bars = (measure.voices[index] for measure in (opening.passage[-1], *continuation))
     return [
-        f"{space}\\\n".join(
-            space.join(staff[start : start + a_line]) for start in range(0, len(staff), a_line)
+        any(
+            note.pitches and note.pitches != previous.ties
+            for previous, note in pairwise((before[-1], *notes))
         )
-        for staff in staves
+        for before, notes in pairwise(bars)
     ]
 
 
-def _join_silent_lines(staves: list[str]) -> list[str]:
-    """Run each line of nothing but rests into the next, so that every line has a note to sing."""
-    return STAFF_END.split(SILENT_LINE.sub(r"\1 ", "\n".join(staves))) if staves else []
+def _lay_out(bars: list[str], habits: Habits, sings: list[bool] | None) -> list[str]:
+    """Bars as staves. A staff is one line, or several joined by backslashes.
+
+    Once a voice has words, abc2midi wants each of its lines to have a w: line and a note to sing. So there a
+    line runs on until it has such a note, and takes in the last bars if they have none.
+    """
+    space, words = " " * habits.spaces_bar_lines, "" if sings is None else "\nw:*"
+    sings = [True] * len(bars) if sings is None else sings[len(sings) - len(bars) :]
+    last = max((at for at, is_sung in enumerate(sings) if is_sung), default=0)
+    staves, staff, begin = [], "", 0
+    for end in range(1, len(bars) + 1):
+        place = end % habits.bars_a_staff
+        may_break = not place % habits.bars_a_line and end <= last and any(sings[begin:end])
+        if may_break or end == len(bars):
+            staff, begin = staff + space.join(bars[begin:end]), end
+            if place and may_break:
+                staff += f"{space}\\{words}\n"
+            else:
+                staves.append(staff + words)
+                staff = ""
+    return staves
 
 
 def _arrange(opening: Opening, staves: list[list[str]], habits: Habits) -> Iterator[str]:
     """The staves of all voices in the author's order, each under its voice's name where that is needed."""
     voices = opening.reading.tune.voices
     needs_names = len(voices) > 1 or habits.names_voices_inline or opening.reading.layout.switches[-1].voice
-    layouts = opening.reading.layout.voices
-    staves = [
-        _join_silent_lines(own) if layout.lyrics else own for own, layout in zip(staves, layouts, strict=True)
-    ]
     turns = [[[staff] for staff in own] if habits.interleaves_voices else [own] for own in staves]
     for turn in zip_longest(*turns):
-        for voice, layout, lines in zip(voices, layouts, turn, strict=True):
+        for voice, lines in zip(voices, turn, strict=True):
             if lines and needs_names and not habits.names_voices_inline:
                 yield f"V:{voice.id}"
             for staff in lines or ():
-                named = f"[V:{voice.id}] {staff}" if habits.names_voices_inline else staff
-                # Once a voice has words, abc2midi wants a line of them under each of its lines.
-                yield f"{named}\n".replace("\n", "\nw:*\n")[:-1] if layout.lyrics else named
+                yield f"[V:{voice.id}] {staff}" if habits.names_voices_inline else staff

@@ -1,7 +1,6 @@
 """Continuing every tune of some files. All text around the tunes, and any tune that fails, stays as it was."""
 
 from collections.abc import Iterator, Sequence
-from itertools import count
 from typing import NamedTuple
 
 from abccont.errors import AbccontError, NotationError, OpeningError
@@ -11,9 +10,10 @@ from abccont.generation.continuer import Continuer
 from abccont.generation.opening import Opening, has_symbols, read_opening
 from abccont.generation.options import Options
 from abccont.generation.redo import redo_tune
-from abccont.generation.versions import REFERENCE_NUMBER, Version
+from abccont.generation.versions import Version
 from abccont.notation.reader import Reading, Unreadable, read_book
-from abccont.notation.reading import LINE_END
+from abccont.notation.reading import Span
+from abccont.notation.splicing import splice_versions
 from abccont.score.passage import Passage
 
 
@@ -85,24 +85,13 @@ def _append(continuer: Continuer, opening: Opening, bars: Passage, options: Opti
 
 
 def splice(text: str, outcomes: Sequence[Outcome], only_new: bool = False) -> str:
-    """A book with its tunes finished, or of their new bars alone.
-
-    Further versions of a tune follow it, under unused X: numbers.
-    """
-    taken = {int(number or 1) for _, number in REFERENCE_NUMBER.findall(text)} | {1}
-    numbers = (number for number in count(1) if number not in taken)
-    parts: list[str] = []
-    done = 0
-    for outcome in outcomes:
-        if outcome.versions:
-            first, *others = (
-                version.only_new() if only_new else version.text for version in outcome.versions
-            )
-            parts += ["\n" * bool(parts) if only_new else text[done : outcome.start], first]
-            for other in others:
-                newline = LINE_END.findall(other)[-1]
-                parts.append(newline * (1 if parts[-1].endswith(newline) else 2))
-                numbered = other if REFERENCE_NUMBER.search(other) else f"X:{newline}{other}"
-                parts.append(REFERENCE_NUMBER.sub(rf"\g<1>{next(numbers)}", numbered, count=1))
-            done = outcome.end
-    return "".join([*parts, "" if only_new else text[done:]])
+    """A book with its tunes finished, or of their new bars alone."""
+    tunes = (
+        (
+            Span(each.start, each.end),
+            [version.only_new() if only_new else version.text for version in each.versions],
+        )
+        for each in outcomes
+        if each.versions
+    )
+    return splice_versions(text, tunes, alone=only_new)

@@ -1,5 +1,7 @@
 """Some bars of a tune as a tune of their own, under the same title, tempo, voices and instruments."""
 
+from collections.abc import Sequence
+
 from abccont.generation.hornpipes import shield_from_swing, swung_ticks
 from abccont.notation.reading import Reading
 from abccont.notation.writer import write_tune
@@ -8,9 +10,11 @@ from abccont.score.passage import (
     clef_interval,
     one_pass,
     passage_to_tune,
+    transpose_notes,
 )
-from abccont.score.transposing import transpose_bar
-from abccont.score.tune import Marks, Note, Voice
+from abccont.score.pitch import transpose_key
+from abccont.score.transposing import CHORD_SYMBOL
+from abccont.score.tune import Bar, Marks, Note, Voice
 
 
 def write_excerpt(
@@ -51,8 +55,10 @@ def _dress(reading: Reading, index: int, first: int, plain: Voice, passage: Pass
         notes = tuple(_unattached(note) for note in bar.notes)
         notes = shield_from_swing(notes, previous, 0, swung_ticks(reading, measure.meter))
         bar = bar._replace(notes=notes, clef=voice.bars[start].clef)
-        bars.append(transpose_bar(bar, clef_interval(bar).inverse))
+        written = clef_interval(bar).inverse  # Chord symbols name the written pitches already.
+        bars.append(bar._replace(notes=transpose_notes(notes, written), key=transpose_key(bar.key, written)))
         previous = notes[-1]
+    bars[0] = _with_held_chord(bars[0], voice.bars[:start])
     instruments = [
         field for bar in voice.bars[: start + 1] for field in bar.fields if field[1].startswith("MIDI ")
     ]
@@ -61,6 +67,17 @@ def _dress(reading: Reading, index: int, first: int, plain: Voice, passage: Pass
     if repeats:
         bars[-1] = bars[-1]._replace(closes_repeat=True, line="|")
     return voice._replace(bars=tuple(bars))
+
+
+def _with_held_chord(bar: Bar, earlier: Sequence[Bar]) -> Bar:
+    """With the chord that is in force, if the bar is a full one that starts without a symbol."""
+    first, *rest = bar.notes
+    marks = first.marks or Marks()
+    held = [text for old in earlier for note in old.notes if note.marks for text in note.marks.chord_symbols]
+    symbol = next(filter(CHORD_SYMBOL.fullmatch, reversed(held)), None)
+    if not symbol or marks.chord_symbols or (bar.meter and bar.ticks < bar.meter.ticks):
+        return bar
+    return bar._replace(notes=(first._replace(marks=marks._replace(chord_symbols=(symbol,))), *rest))
 
 
 def _unattached(note: Note) -> Note:

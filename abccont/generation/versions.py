@@ -1,6 +1,5 @@
 """One finished version of a tune, and the views of it that the outputs need."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,9 +8,8 @@ from abccont.generation.originality import Likeness, nearest_tune
 from abccont.model.runtime import Model
 from abccont.notation.reader import read_again
 from abccont.notation.reading import Reading
+from abccont.notation.splicing import REFERENCE_NUMBER
 from abccont.score.passage import Passage, count_bars, tune_to_passage
-
-REFERENCE_NUMBER = re.compile(r"(?<![^\r\n])([ \t]*X *:[ \t]*)([0-9]{0,9})")
 
 
 @dataclass(frozen=True)
