@@ -11,7 +11,7 @@ from abccont.notation.reading import standalone
 from abccont.notation.sources import Source, source_to_abc
 from abccont.recipe import PrepareSettings
 from abccont.score.passage import tune_to_passage
-from abccont.score.similarity import fingerprint, melody_shape
+from abccont.score.similarity import melody_shape, shape_to_fingerprint
 from abccont.tokens.atoms import home_interval, passage_to_atoms
 from abccont.tokens.examples import passage_to_spans
 
@@ -64,9 +64,8 @@ def _clean_tune(reading: Reading, abc: str, settings: PrepareSettings) -> Iterat
         if settings.reverse_pairs and not rejection(reverse := reverse_pair(pair), settings):
             rows.append(_pair_to_row(reverse))
     if rows:
-        yield CleanTune(
-            reading.place, reading.tune.title, abc, melody_shape(passage), fingerprint(passage), rows
-        )
+        shape = melody_shape(passage)
+        yield CleanTune(reading.place, reading.tune.title, abc, shape, shape_to_fingerprint(shape), rows)
     else:
         reason = "every pair removed" if pairs else "too short for a pair" if views else "too many voices"
         yield Removal("tune", reason, reading.place, reading.tune.title)

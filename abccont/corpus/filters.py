@@ -1,6 +1,7 @@
 """Why a pair is not worth learning from, and what a kept pair is like."""
 
 from collections import Counter
+from functools import lru_cache
 
 from Levenshtein import distance
 
@@ -32,13 +33,14 @@ def equal_bar_pairs(passage: Passage) -> int:
     return sum(count * (count - 1) for count in Counter(map(bar_identity, _bars(passage))).values())
 
 
+@lru_cache(1)  # A pair that passes the filter is measured again for its contrast.
 def note_distance(prompt: Passage, target: Passage) -> float:
     """The share of a prompt bar's notes that must change to give the nearest target bar, on average."""
     ours, theirs = (
         [[hash(note) for voice in bar_identity(bar) for note in voice] for bar in _bars(passage)]
         for passage in (prompt, target)
     )
-    return sum(min(distance(a, b) / max(len(a), len(b)) for b in theirs) for a in ours) / len(ours)
+    return sum(min([distance(a, b) / max(len(a), len(b)) for b in theirs]) for a in ours) / len(ours)
 
 
 def text_distance(prompt: Passage, target: Passage) -> float:

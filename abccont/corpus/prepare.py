@@ -5,13 +5,12 @@ Pairs wait in a scratch file until the splits and the vocabulary are known, so m
 
 import csv
 import json
-import os
 import re
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Future, ProcessPoolExecutor
 from contextlib import contextmanager
 from dataclasses import asdict, dataclass
+from functools import partial
 from hashlib import blake2b
 from itertools import groupby, islice
 from pathlib import Path
@@ -30,15 +29,17 @@ from abccont.files import refuse_foreign_folder, staged, text_to_bytes
 from abccont.manifest import write_manifest
 from abccont.model.folder import TRAINED_ON_FILE
 from abccont.notation.sources import Source, find_sources
+from abccont.parallel import core_count, in_processes
 from abccont.progress import track
 from abccont.recipe import PrepareSettings
 from abccont.tokens.bpe import train_bpe
 from abccont.tokens.vocabulary import Vocabulary
 
-FILES_PER_TASK = 4
+FILES_PER_TASK = 32  # At most. The first tasks are smaller, so that a few large files are shared out too.
 BPE_SAMPLE_CHARACTERS = 20_000_000
 
-Tasks = Iterator[tuple[str, list[Source]]]  # Files to read, with the source that holds them.
+Task = tuple[str, list[Source]]  # Files to read, with the source that holds them.
+Tasks = Iterator[Task]
 
 
 @dataclass(frozen=True)
@@ -73,14 +74,16 @@ def prepare(
 
 def _find_files(sources: Sequence[str], folder: Path) -> Tasks:
     """A few files at a time, without the held-out tunes of an earlier dataset in `folder`."""
-    earlier = folder.resolve()
+    earlier = folder.resolve() if folder.exists() else None
     for source in sources:
         files = (
             file
             for file in find_sources([source])
-            if not (file.path and earlier in file.path.resolve().parents)
+            if not (earlier and file.path and earlier in file.path.resolve().parents)
         )
-        while task := list(islice(files, FILES_PER_TASK)):
+        found = 0
+        while task := list(islice(files, min(1 + found // FILES_PER_TASK, FILES_PER_TASK))):
+            found += len(task)
             yield source, task
 
 
@@ -114,26 +117,14 @@ def _build(
     return Summary(tunes, pairs, by_source, *removals, len(set(groups)), len(vocabulary), trainer), digest
 
 
+def _clean_task(settings: PrepareSettings, task: Task) -> list[CleanTune | Removal]:
+    return clean_sources(task[1], settings)
+
+
 def _outcomes(tasks: Tasks, settings: PrepareSettings) -> Iterator[tuple[str, CleanTune | Removal]]:
     """What becomes of each tune, in order, with the source that it came from."""
-    workers = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    running: deque[tuple[str, Future[list[CleanTune | Removal]]]] = deque()
-
-    def collect(leave: int) -> Iterator[tuple[str, CleanTune | Removal]]:
-        while len(running) > leave:
-            source, future = running.popleft()
-            yield from ((source, outcome) for outcome in future.result())
-
-    with ProcessPoolExecutor(workers) as pool:
-        try:
-            for source, task in tasks:
-                running.append((source, pool.submit(clean_sources, task, settings)))
-                yield from collect(leave=4 * workers)
-            yield from collect(leave=0)
-        except BrokenExecutor as error:
-            raise DatasetError(
-                "a reading process was killed; free some memory, or split large files"
-            ) from error
+    for (source, _), outcomes in in_processes(partial(_clean_task, settings), tasks, core_count()):
+        yield from ((source, outcome) for outcome in outcomes)
 
 
 @contextmanager

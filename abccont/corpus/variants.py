@@ -16,6 +16,7 @@ RUN_INTERVALS = 7
 RUNS_PER_TUNE = 64
 NEIGHBOURS = 6  # Of the tunes that share a run, each meets only the next few.
 MIN_SHARED_RUNS = 2
+TUNES_AT_ONCE = 2_000  # Whose meetings are held in memory.
 COMPARED_INTERVALS = 160
 MIN_OPENING_INTERVALS = 32
 # Unrelated dance tunes differ in about 70% of their intervals.
@@ -30,31 +31,38 @@ def _runs(shape: bytes) -> NDArray[np.uint64]:
     padded = np.frombuffer(shape.ljust(RUN_INTERVALS, b"\0"), np.uint8).astype(np.uint64)
     windows = np.lib.stride_tricks.sliding_window_view(padded, RUN_INTERVALS)
     hashes = (windows << np.arange(0, 8 * RUN_INTERVALS, 8, dtype=np.uint64)).sum(1) * MIXER
-    return np.unique(hashes)[:RUNS_PER_TUNE]
+    return np.unique(hashes)[:RUNS_PER_TUNE].copy()
 
 
 def _candidates(samples: Sequence[NDArray[np.uint64]]) -> Iterator[tuple[int, int, int]]:
     """Two tunes, and how many runs they were seen to share."""
+    sizes = [*map(len, samples)]
     runs = np.concatenate(samples)
     order = np.argsort(runs, kind="stable")
-    runs, tunes = runs[order], np.repeat(np.arange(len(samples)), [*map(len, samples)])[order]
-    meetings = []
-    for gap in range(1, NEIGHBOURS + 1):
-        shared = runs[gap:] == runs[:-gap]
-        meetings.append(tunes[:-gap][shared] * len(samples) + tunes[gap:][shared])
-    pairs, counts = np.unique(np.concatenate(meetings), return_counts=True)
-    enough = counts >= MIN_SHARED_RUNS
-    for pair, count in zip(pairs[enough], counts[enough], strict=True):
-        yield *divmod(int(pair), len(samples)), int(count)
+    runs, tunes = runs[order], np.repeat(np.arange(len(samples), dtype=np.int32), sizes)[order]
+    places = np.empty_like(order)  # Where each tune's runs now stand.
+    places[order] = np.arange(len(order))
+    for own in np.split(places, np.cumsum(sizes)[TUNES_AT_ONCE - 1 :: TUNES_AT_ONCE]):
+        meetings = []
+        for gap in range(1, NEIGHBOURS + 1):
+            own = own[own + gap < len(runs)]
+            own = own[runs[own + gap] == runs[own]]
+            meetings.append(tunes[own].astype(np.int64) * len(samples) + tunes[own + gap])
+        pairs, counts = np.unique(np.concatenate(meetings), return_counts=True)
+        enough = counts >= MIN_SHARED_RUNS
+        firsts, seconds = np.divmod(pairs[enough], len(samples))
+        yield from zip(firsts.tolist(), seconds.tolist(), counts[enough].tolist(), strict=True)
 
 
 def are_variants(first: bytes, second: bytes) -> bool:
     """Whether two shapes are close, as far as the shorter goes or over its first half."""
     common = min(len(first), len(second), COMPARED_INTERVALS)
     lengths = {common, max(common // 2, MIN_OPENING_INTERVALS)}
-    return any(
-        distance(first[:length], second[:length]) <= MAX_VARIANT_DISTANCE * length for length in lengths
-    )
+    for length in lengths:
+        most = int(MAX_VARIANT_DISTANCE * length)
+        if distance(first[:length], second[:length], score_cutoff=most) <= most:
+            return True
+    return False
 
 
 def group_variants(shapes: Sequence[bytes]) -> list[int]:

@@ -10,13 +10,14 @@ from typing import NamedTuple
 from abccont.errors import LimitError, NotationError
 from abccont.notation.fields import ACCIDENTALS
 from abccont.notation.limits import MAX_CHORD_NOTES, MAX_WHOLE_NOTES, MIDI_PITCHES, check_limit, read_number
-from abccont.score.pitch import LETTERS, MIDDLE_C_STEP, Pitch
+from abccont.score.pitch import LETTERS, MIDDLE_C_STEP, Pitch, pitch_to_midi
 from abccont.score.tune import WHOLE, Marks, Note
 
 LENGTH = r"[0-9]*(?:/+[0-9]*)?"
 NOTE = rf"(?:__?|\^\^?|=)?[A-Ga-g][,']*{LENGTH}"
 DECORATION = r'![^!|"]{1,40}!|\+[^+|"\s]{1,40}\+|[~.H-Wh-w]'
-NOTE_PARTS = re.compile(rf"(__?|\^\^?|=)?([A-Ga-gzx])([,']*)({LENGTH})(\s*-)?|({DECORATION})|([()])")
+HEAD = re.compile(rf"(__?|\^\^?|=)?([A-Ga-gzx])([,']*)({LENGTH})(\s*-)?")
+NOTE_PARTS = re.compile(rf"((?:__?|\^\^?|=)?[A-Ga-gzx][,']*{LENGTH}(?:\s*-)?)|({DECORATION}|[()])")
 
 
 class Spelling(NamedTuple):
@@ -40,7 +41,7 @@ class Spelling(NamedTuple):
         if self.reach == "not":
             return self
         others = [item for item in self.carried if item[0] != pitch.step]
-        return self._replace(carried=(*others, (pitch.step, pitch.alter)))
+        return Spelling(*self[:-1], (*others, (pitch.step, pitch.alter)))
 
 
 def parse_length(text: str, unit_ticks: int) -> int:
@@ -57,35 +58,55 @@ def parse_length(text: str, unit_ticks: int) -> int:
     return ticks
 
 
-@lru_cache(2**14)
+@lru_cache(2**12)
+def _parse_head(text: str, unit_ticks: int) -> tuple[int | None, int | None, int, bool]:
+    """One note's step (None for a rest), the alteration written on it, its ticks, and whether it is tied."""
+    ((sign, letter, octaves, length, tie),) = HEAD.findall(text)
+    ticks = parse_length(length, unit_ticks)
+    if letter in "zx":
+        return None, None, ticks, False
+    octave = letter.islower() + octaves.count("'") - octaves.count(",")
+    return MIDDLE_C_STEP + LETTERS.index(letter.upper()) + 7 * octave, ACCIDENTALS.get(sign), ticks, bool(tie)
+
+
+@lru_cache(2**12)
+def _playable_pitch(step: int, alter: int, shift: int) -> Pitch:
+    pitch = Pitch(step, alter)
+    if pitch.midi + shift not in MIDI_PITCHES:
+        raise LimitError("this note is outside MIDI's range; correct its octave marks or the clef")
+    return pitch
+
+
+@lru_cache(2**12)
 def parse_note(text: str, spelling: Spelling) -> tuple[Note, Spelling, tuple[int, ...]]:
     """A note, rest or chord, the spelling in force after it, and the steps written with an accidental."""
     inside, _, outer_length = text.partition("]")
+    unit_length, signature, shift, _, carried = spelling
     pitches: list[Pitch] = []
     ties, explicit, decorations, slurs = [], [], [], ""
     ticks = 0
-    for sign, letter, octaves, length, tie, decoration, slur in NOTE_PARTS.findall(inside):
-        slurs += slur
-        if decoration:
-            decorations.append(decoration)
-        if not letter:
-            continue
-        # The first note of a chord gives its length.
-        own_ticks = parse_length(length, spelling.unit_length)
-        ticks = ticks or own_ticks
-        if letter in "zx":
-            continue
-        octave = letter.islower() + octaves.count("'") - octaves.count(",")
-        step = MIDDLE_C_STEP + LETTERS.index(letter.upper()) + 7 * octave
-        pitch = Pitch(step, ACCIDENTALS[sign] if sign else spelling.alter(step))
-        if pitch.midi + spelling.shift not in MIDI_PITCHES:
-            raise LimitError("this note is outside MIDI's range; correct its octave marks or the clef")
+    for head, sign in NOTE_PARTS.findall(inside):
         if sign:
+            if sign in "()":
+                slurs += sign
+            else:
+                decorations.append(sign)
+            continue
+        step, alter, own_ticks, is_tied = _parse_head(head, unit_length)
+        ticks = ticks or own_ticks  # The first note of a chord gives its length.
+        if step is None:
+            continue
+        if alter is None:
+            pitch = _playable_pitch(step, spelling.alter(step) if carried else signature[step % 7], shift)
+        else:
+            pitch = _playable_pitch(step, alter, shift)
             spelling = spelling.after(pitch)
+            carried = spelling.carried
             explicit.append(step)
         pitches.append(pitch)
-        check_limit(len(pitches), MAX_CHORD_NOTES, "notes in a chord", "look for a missing ]")
-        if tie:
+        if len(pitches) > MAX_CHORD_NOTES:
+            check_limit(len(pitches), MAX_CHORD_NOTES, "notes in a chord", "look for a missing ]")
+        if is_tied:
             ties.append(pitch)
     if not ticks:
         raise NotationError("there is no note between [ and ]; add one or remove the brackets")
@@ -93,11 +114,9 @@ def parse_note(text: str, spelling: Spelling) -> tuple[Note, Spelling, tuple[int
     if decorations or slurs:
         opened, closed = slurs.count("("), slurs.count(")")
         marks = Marks(decorations=tuple(decorations), slurs_opened=opened, slurs_closed=closed)
-    return (
-        Note(tuple(pitches), parse_length(outer_length, ticks), tuple(ties), marks),
-        spelling,
-        tuple(explicit),
-    )
+    if outer_length:
+        ticks = parse_length(outer_length, ticks)
+    return Note(tuple(pitches), ticks, tuple(ties), marks), spelling, tuple(explicit)
 
 
 def join_tie(before: Note, note: Note, explicit: tuple[int, ...]) -> tuple[Note, Note]:
@@ -106,6 +125,9 @@ def join_tie(before: Note, note: Note, explicit: tuple[int, ...]) -> tuple[Note,
     A tie carries its accidental over a bar line, unless the second note has one of its own.
     """
     if before.ties == note.pitches:
+        return before, note
+    is_exact = len(set(before.ties).intersection(note.pitches)) == len(before.ties)
+    if is_exact and len(set(map(pitch_to_midi, note.pitches))) == len(note.pitches):
         return before, note
     pitches, held = list(note.pitches), []
     free = dict(enumerate(pitches))

@@ -136,11 +136,11 @@ def _is_music(source: Source) -> bool:
 def _folder(folder: Path, name: str, relative: Path, above: tuple[Path, ...] = ()) -> Iterator[Source]:
     above = (*above, folder.resolve())
     try:
-        paths = sorted(path for path in folder.iterdir() if not _is_hidden(path.name))
+        names = sorted(path.name for path in folder.iterdir() if not _is_hidden(path.name))
     except OSError as error:
         yield Source(name, relative / "folder", error=_unreadable(error, name))
         return
-    for path in paths:
+    for path in map(folder.joinpath, names):
         shown, inside = f"{name}/{path.name}", relative / path.name
         if path.is_dir():
             if path.resolve() not in above:  # A link may lead in a circle.

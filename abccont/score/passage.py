@@ -8,7 +8,14 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import NamedTuple
 
-from abccont.score.pitch import Interval, Key, semitones_to_interval, transpose_key, transpose_pitch
+from abccont.score.pitch import (
+    Interval,
+    Key,
+    pitch_to_midi,
+    semitones_to_interval,
+    transpose_key,
+    transpose_pitch,
+)
 from abccont.score.sounds import Sound, notes_to_sounds, sounds_to_bars
 from abccont.score.tune import Bar, Meter, Note, Tune, Voice
 
@@ -124,8 +131,10 @@ def voice_to_passage(voice: Voice) -> Passage:
         filled = ticks if not start and ticks < meter.ticks else 0
         may_be_short = ends_section[index] or is_last or bars[index + 1].opens_repeat
         is_faulty = bar.meter is None or ticks > meter.ticks or (bool(filled) and not may_be_short)
-        interval = clef_interval(bar)
-        notes, key = transpose_notes(bar.notes, interval), transpose_key(bar.key, interval)
+        notes, key = bar.notes, bar.key
+        if bar.clef.shift:
+            interval = clef_interval(bar)
+            notes, key = transpose_notes(notes, interval), transpose_key(key, interval)
         measures.append(Measure((notes,), meter, ticks, start, key, opens, is_faulty))
     return tuple(measures)
 
@@ -163,6 +172,12 @@ def measure_edges(passage: Passage) -> list[int]:
 
 def voice_notes(passage: Passage, voice: int) -> list[Note]:
     return [note for measure in passage for note in measure.voices[voice]]
+
+
+def pitch_total(passage: Passage) -> tuple[int, int]:
+    """The sum of the MIDI pitches of all notes, and how many there are."""
+    pitches = [p for measure in passage for notes in measure.voices for note in notes for p in note.pitches]
+    return sum(map(pitch_to_midi, pitches)), len(pitches)
 
 
 def passage_to_sounds(passage: Passage) -> list[Sound]:

@@ -3,7 +3,8 @@
 from hashlib import blake2b
 from itertools import pairwise
 
-from abccont.score.passage import Measure, Passage, measure_edges, passage_to_sounds
+from abccont.score.passage import Measure, Passage, measure_edges, passage_to_sounds, pitch_total
+from abccont.score.pitch import pitch_to_midi
 
 # A continuation loops if at most half its bars are distinct, and copies if it overlaps its opening this much.
 LOOPING_SHARE = 0.5
@@ -13,7 +14,7 @@ COPYING_OVERLAP = 0.8
 def bar_identity(measure: Measure) -> tuple[tuple[tuple[frozenset[int], int], ...], ...]:
     """Equal for two measures exactly when they have the same pitches and lengths in each voice."""
     return tuple(
-        tuple((frozenset(pitch.midi for pitch in note.pitches), note.ticks) for note in notes)
+        tuple([(frozenset(map(pitch_to_midi, note.pitches)), note.ticks) for note in notes])
         for notes in measure.voices
     )
 
@@ -46,20 +47,25 @@ def is_copy(opening: Passage, continuation: Passage) -> bool:
 
 def mean_pitch(passage: Passage) -> float:
     """Mean MIDI pitch of the notes, or 0 if there are none."""
-    heights = [
-        p.midi for measure in passage for notes in measure.voices for note in notes for p in note.pitches
-    ]
-    return sum(heights) / max(len(heights), 1)
+    total, count = pitch_total(passage)
+    return total / max(count, 1)
 
 
 def melody_shape(passage: Passage) -> bytes:
     """The intervals along the top of the first voice, the same in any key or rhythm. Repeats count once."""
     tops = [
-        max(p.midi for p in note.pitches) for measure in passage for note in measure.voices[0] if note.pitches
+        max(map(pitch_to_midi, note.pitches))
+        for measure in passage
+        for note in measure.voices[0]
+        if note.pitches
     ]
     return bytes((after - before) % 256 for before, after in pairwise(tops) if after != before)
 
 
 def fingerprint(passage: Passage) -> int:
     """64 bits that identify a tune's melody."""
-    return int.from_bytes(blake2b(melody_shape(passage), digest_size=8).digest())
+    return shape_to_fingerprint(melody_shape(passage))
+
+
+def shape_to_fingerprint(shape: bytes) -> int:
+    return int.from_bytes(blake2b(shape, digest_size=8).digest())

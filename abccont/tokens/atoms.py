@@ -12,9 +12,10 @@ on one staff step in a chord, only the higher is kept.
 
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
-from abccont.score.passage import Measure, Passage
+from abccont.score.passage import Measure, Passage, pitch_total
 from abccont.score.pitch import Interval, Pitch, transpose_pitch
 from abccont.score.tune import WHOLE, Note
 
@@ -63,10 +64,9 @@ def measure_units(measure: Measure) -> int:
 def home_interval(prompt: Passage) -> Interval:
     """The move that takes a prompt's last key signature to C and its mean pitch near the middle."""
     fifths = prompt[-1].key.fifths
-    heights = [
-        p.midi for measure in prompt for notes in measure.voices for note in notes for p in note.pitches
-    ]
-    total, count = (sum(heights), len(heights)) if heights else (CENTRE_MIDI, 1)
+    total, count = pitch_total(prompt)
+    if not count:
+        total, count = CENTRE_MIDI, 1
     octaves = ((CENTRE_MIDI + 6 + 7 * fifths) * count - total) // (12 * count)
     return Interval(7 * octaves - 4 * fifths, 12 * octaves - 7 * fifths)
 
@@ -78,28 +78,38 @@ def model_pitch(pitch: Pitch, interval: Interval) -> Pitch:
     return Pitch(step if 0 <= step < STEPS else step % 7 + (STEPS - 7) * (step > 0), alter)
 
 
-def _split_length(units: int) -> Iterator[int]:
+@lru_cache(maxsize=2**10)
+def _length_atoms(units: int) -> str:
+    """The length, or those of the tied notes that make it up."""
+    atoms = ""
     while units not in LENGTHS:
         # Whole 64ths first, so that only the last piece can belong to a triplet.
         piece = max((length for length in LENGTHS if length < units and length % 3 == 0), default=1)
-        yield piece
+        atoms += _character(Length(piece))
         units -= piece
-    yield units
+    return atoms + _character(Length(units))
 
 
-@lru_cache(maxsize=2**16)
+@cache
+def _pitch_atoms(pitch: Pitch, interval: Interval) -> tuple[int, int, Pitch, str, str]:
+    """The model's step and alteration, by which chords are sorted, the pitch, and its atoms struck and held."""
+    moved = model_pitch(pitch, interval)
+    return *moved, pitch, _character(moved), _character(Hold(moved.step))
+
+
+@lru_cache(maxsize=2**12)
 def note_to_words(pitches: tuple[Pitch, ...], held: tuple[Pitch, ...], units: int, interval: Interval) -> str:
-    by_step = {
-        moved.step: (moved, pitch) for moved, pitch in sorted((model_pitch(p, interval), p) for p in pitches)
-    }
-    held_by_step = {moved.step: pitch for moved, pitch in sorted((model_pitch(p, interval), p) for p in held)}
-    chord = sorted(by_step.values(), reverse=True)
-    struck = "".join(_character(Hold(m.step) if held_by_step.get(m.step) == p else m) for m, p in chord)
-    holds = "".join(_character(Hold(moved.step)) for moved, _ in chord)
-    return " ".join(
-        ((holds if index else struck) or REST) + _character(Length(piece))
-        for index, piece in enumerate(_split_length(units))
-    )
+    holdable = {}
+    for step, _, pitch, _, _ in sorted(map(_pitch_atoms, held, repeat(interval))):
+        holdable[step] = pitch
+    struck = holds = ""
+    above = None
+    for step, _, pitch, atom, hold in sorted(map(_pitch_atoms, pitches, repeat(interval)), reverse=True):
+        if step != above:
+            struck += hold if holdable.get(step) == pitch else atom
+            holds += hold
+        above = step
+    return (struck or REST) + f" {holds or REST}".join(_length_atoms(units))
 
 
 def passage_to_atoms(passage: Passage, interval: Interval, before: Measure | None = None) -> list[str]:

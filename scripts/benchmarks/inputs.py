@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -75,8 +76,10 @@ def read_sources(source: str) -> Iterator[Reading]:
 
 def _runs(reading: Reading) -> Iterator[Run]:
     bars, spans = reading.tune.voices[0].bars, reading.layout.voices[0].bars
-    texts = [reading.text[start:end].rstrip("|\r\n") for start, end in spans]
-    density, header = sum(map(len, texts)) / len(texts), reading.text[: spans[0].start]
+    # A bar's span starts at its first note, after any tuplet sign.
+    edges = [reading.text.rfind("\n", 0, spans[0].start) + 1, *(span.end for span in spans)]
+    texts = [reading.text[start:end].strip("|\r\n") for start, end in pairwise(edges)]
+    density, header = sum(map(len, texts)) / len(texts), reading.text[: edges[0]]
     for first in range(0, len(bars) - RUN_BARS + 1, RUN_BARS):
         own = slice(first, first + RUN_BARS)
         is_whole = all(bar.meter and bar.ticks == bar.meter.ticks for bar in bars[own])
