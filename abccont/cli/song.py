@@ -68,7 +68,7 @@ def write(
 ) -> None:
     """Write a song: form, chords, hook, melodies and words, as a lead sheet and a plan to edit."""
     if context.invoked_subcommand:
-        if any(value not in (None, False) for value in context.params.values()):
+        if any(value is not None and value is not False for value in context.params.values()):
             raise ConfigError(f"options go after '{context.invoked_subcommand}'; settings go in the plan")
         return
     from abccont.songwriting.starting import read_tune_file, start_plan

@@ -6,7 +6,7 @@ words. Each step adds a whole word from a closed vocabulary, whose syllables, st
 
 from collections.abc import Sequence
 from copy import deepcopy
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,14 +21,15 @@ from abccont.songwriting.syllables import LEADING_WORDS, bare, line_to_syllables
 
 Scores = NDArray[np.float64]
 
-BEAMS = 5
+BEAMS = 4
 MAX_WORD_SYLLABLES = 4
 MIN_VOCABULARY = 20
 # All in nats, beside the model's own log probabilities.
 NOISE = 0.6
 PER_WORD = 3.2  # Without it, a line of a few long words would always win.
-STRESS_WEIGHT = 1.1
+STRESS_WEIGHT = 1.7
 REPEATED_WORD, REPEATED_PAIR = 3.0, 5.0
+BORROWED_PAIR, BORROWED_TRIPLE = 4.0, 1000.0  # From the prompt or from another stanza.
 RHYMES = (2.5, 6.0)  # With the line two above: for a third line, and for a fourth.
 HAS_RHYMES = 1.0
 SYLLABLE_SHORT = 2.5
@@ -86,14 +87,14 @@ class Vocabulary:
 class Lyricist:
     def __init__(self, name: str, counts: dict[str, list[int]]) -> None:
         logging.set_verbosity_error()
+        logging.disable_progress_bar()
+        # The Hub client, safetensors and the tokenizer each raise their own kinds of error.
         try:
             self.tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             self.model = AutoModelForCausalLM.from_pretrained(
                 name, use_safetensors=True, trust_remote_code=False, dtype=torch.float32
             ).eval()
-        except (
-            Exception
-        ) as error:  # The Hub client, safetensors and the tokenizer each raise their own kinds.
+        except Exception as error:
             remedy = "check the name and the network, or pass --no-lyrics or --lyrics FILE"
             why = str(error).strip().partition("\n")[0][:200]
             raise ModelError(f"cannot be loaded ({why}); {remedy}", Place(name)) from error
@@ -108,21 +109,21 @@ class Lyricist:
     @torch.inference_mode()
     def write(self, stanzas: Sequence[Stanza]) -> list[list[str]]:
         """The lines of each stanza. Each has a syllable for each note, or one fewer."""
-        longest = max(
-            len(self._encode(s.prompt + s.first_words)) + sum(len(n) + 1 for n in s.lines) for s in stanzas
-        )
-        if longest > self.model.config.max_position_embeddings:
+        line_count = max(len(stanza.lines) for stanza in stanzas)
+        longest = max(len(self._encode(s.prompt + s.first_words)) + sum(map(len, s.lines)) for s in stanzas)
+        if longest + line_count > self.model.config.max_position_embeddings:
             raise LimitError("the language model cannot hold words for so many notes; shorten the part")
         written: list[list[tuple[str, ...]]] = [[] for _ in stanzas]
         unread = [stanza.prompt + _capitalised(stanza.first_words) for stanza in stanzas]
         cache, mask = None, torch.zeros((len(stanzas), 0), dtype=torch.long)
-        for number in track(range(max(len(stanza.lines) for stanza in stanzas)), "Writing words"):
+        for number in track(range(line_count), "Writing words"):
             odds, cache, mask = self._read([*map(self._encode, unread)], cache, mask)
             given = [tuple(stanza.first_words.split()) if not number else () for stanza in stanzas]
             beams = [
                 Line(0.0, at, words, len(line_to_syllables(" ".join(words))))
                 for at, words in enumerate(given)
             ]
+            unread = ["\n" for _ in stanzas]  # For those that are finished.
             for at, words in self._search(stanzas, written, beams, odds, deepcopy(cache), mask).items():
                 written[at].append(words)
                 new = " ".join(words[len(given[at]) :])
@@ -189,6 +190,10 @@ class Lyricist:
         strengths = stanza.lines[len(above)]
         padded = np.r_[strengths, np.zeros(MAX_WORD_SYLLABLES)]
         closing = vocabulary.closing + self._rhyming(above)
+        elsewhere = [
+            [*map(bare, line)]
+            for line in (*map(str.split, stanza.prompt.splitlines()), *chain.from_iterable(written))
+        ]
         children = []
         for row, beam in beams.items():
             tokens = vocabulary.inner_tokens if beam.words else vocabulary.first_tokens
@@ -196,23 +201,15 @@ class Lyricist:
             fit = vocabulary.stresses @ padded[beam.syllables : beam.syllables + MAX_WORD_SYLLABLES]
             scores = beam.score + odds[row, tokens] + PER_WORD + STRESS_WEIGHT * fit
             scores += NOISE * stanza.chance.gumbel(size=len(scores)) - self._repetition(beam.words, above)
+            scores -= self._borrowing(beam.words, elsewhere)
             scores[(left < 0) | ~(vocabulary.may_start | bool(beam.words))] = -np.inf
             merits = scores + np.where(
                 left == 0, closing, np.where(left == 1, (closing - SYLLABLE_SHORT).clip(0), 0)
             )
             for word in np.argsort(-merits)[:BEAMS]:
-                words, syllables = (
-                    (*beam.words, vocabulary.words[word]),
-                    beam.syllables + vocabulary.sizes[word],
-                )
-                children.append(
-                    (
-                        merits[word],
-                        row,
-                        int(tokens[word]),
-                        Line(scores[word], at, words, syllables, closing[word]),
-                    )
-                )
+                words = (*beam.words, vocabulary.words[word])
+                line = Line(scores[word], at, words, beam.syllables + vocabulary.sizes[word], closing[word])
+                children.append((merits[word], row, int(tokens[word]), line))
         return [child[1:] for child in sorted(children, reverse=True)[:BEAMS]]
 
     def _rhyming(self, above: Sequence[tuple[str, ...]]) -> Scores:
@@ -239,6 +236,18 @@ class Lyricist:
                     costs[vocabulary.index[word]] += (0.5 if is_small else REPEATED_WORD) + (
                         (REPEATED_PAIR if last else 1.5) * (before == last)
                     )
+        return costs
+
+    def _borrowing(self, words: tuple[str, ...], lines: Sequence[Sequence[str]]) -> Scores:
+        """What each word costs next, for following the same words in `lines`. GPT-2 would sing its prompt back."""
+        costs = np.zeros(len(self.vocabulary.words))
+        said = [*map(bare, words[-2:])]
+        for line in lines:
+            for at, word in enumerate(line[1:], 1):
+                if word in self.vocabulary.index and said[-1:] == [line[at - 1]]:
+                    is_triple = at > 1 and said == line[at - 2 : at]
+                    index = self.vocabulary.index[word]
+                    costs[index] = max(costs[index], BORROWED_TRIPLE if is_triple else BORROWED_PAIR)
         return costs
 
 

@@ -24,13 +24,13 @@ from abccont.notation.reader import read_first
 from abccont.score.pitch import Key
 from abccont.score.tune import Bar, Meter
 from abccont.songwriting.form import MAX_SECTIONS, PARTS, SUNG_PARTS, Section, parse_form
-from abccont.songwriting.melody import MAX_PART_BARS, Melody, parse_melody
+from abccont.songwriting.melody import LINE_NOTES, MAX_PART_BARS, MAX_PART_NOTES, Melody, parse_melody
 from abccont.songwriting.rhythm import MAX_LINE_SYLLABLES, can_be_sung
 from abccont.songwriting.syllables import line_to_syllables
 
 PLAN_VERSION = 1
 MAX_TEXT_CHARACTERS = 2**18
-MAX_STANZA_LINES = 16
+MAX_STANZA_LINES = MAX_PART_NOTES // LINE_NOTES.start
 MAX_LINE_CHARACTERS = 300
 HOOKS = ("statistical", "model")
 TABLES = ("chords", "melody", "words")
@@ -38,7 +38,7 @@ STAGE = re.compile(
     rf"form|phrase|(chords|melody)\.({'|'.join(PARTS)})|words\.(verse-[1-9]\d?|({'|'.join(SUNG_PARTS[1:])})(-[1-9]\d?)?)"
 )
 PREFACE = """\
-# Edit anything, then run `abccont song build` on this file. What you delete is written anew.
+# Edit anything, then run `abccont song build` on this file. It writes whatever you delete again.
 # Melodies are ABC in quavers, in the key and meter below. To move the whole song, set transpose.
 """
 
@@ -52,7 +52,7 @@ class Settings:
     tempo: int = 96  # Felt beats a minute.
     transpose: int = 0
     range: str = "Bb3:E5"
-    hook: str = HOOKS[0]
+    hook: str = ""  # If one is named, a drawn form has a hook.
     sections: str = "5-10"
     repeats: int = 4
     model: str = ""
@@ -73,7 +73,7 @@ class Settings:
         for name, (least, most) in bounds.items():
             if not least <= getattr(self, name) <= most:
                 raise ConfigError(f"{name} cannot be {getattr(self, name)}; choose from {least} to {most}")
-        if self.hook not in HOOKS:
+        if self.hook not in ("", *HOOKS):
             raise ConfigError(f"hook cannot be '{self.hook}'; choose {' or '.join(HOOKS)}")
         if self.midi_range[1] - self.midi_range[0] < 12:
             raise ConfigError(f"range {self.range} is less than an octave; widen it")
@@ -121,10 +121,10 @@ def _empty_bar(meter: str, key: str) -> Bar | None:
     return reading.tune.voices[0].bars[0] if is_sound else None
 
 
-def parse_stanza(text: str) -> list[str]:
+def parse_stanza(text: str, most_lines: int = MAX_STANZA_LINES) -> list[str]:
     lines = [" ".join(line.split()) for line in text.splitlines() if re.search(r"\w", line)]
-    if len(lines) > MAX_STANZA_LINES:
-        raise SongError(f"a section has more than {MAX_STANZA_LINES} lines; divide it")
+    if len(lines) > most_lines:
+        raise SongError(f"a section has more than {most_lines} lines; divide it with a blank line")
     for line in lines:
         if len(line) > MAX_LINE_CHARACTERS or len(line_to_syllables(line)) > MAX_LINE_SYLLABLES:
             raise SongError(f"'{line[:30]}...' is too long to sing as one line; divide it")

@@ -27,7 +27,7 @@ def list_candidates(plan: Plan, stage: str, more: int = 0) -> Shortlist:
     if not shortlist or shortlist.basis != _basis(plan, stage):
         shortlist = Shortlist(_basis(plan, stage), [], [])
     offered = _with_choice(plan, stage, shortlist).offered
-    wanted = len(offered) + more if shortlist.offered or more else CANDIDATES
+    wanted = (len(offered) if shortlist.offered else CANDIDATES) + more
     if wanted > MAX_CANDIDATES:
         raise SongError(f"a stage keeps at most {MAX_CANDIDATES} candidates; delete its list", plan.place)
     number = len(offered)
@@ -103,7 +103,7 @@ def _with_choice(plan: Plan, stage: str, shortlist: Shortlist) -> Shortlist:
 def _basis(plan: Plan, stage: str) -> str:
     settings, choice, part = plan.settings, plan.choices.get, part_of(stage)
     basis = {
-        "form": (settings.sections, settings.repeats),
+        "form": (settings.sections, settings.repeats, bool(settings.hook)),
         "phrase": (settings.corpus,),
         "chords": (settings.key, settings.meter),
         "melody": (settings.key, settings.meter, settings.range, settings.hook, choice(f"chords.{part}")),

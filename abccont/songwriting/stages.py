@@ -5,7 +5,7 @@ Each candidate has its own random stream, seeded by the plan's seed, its stage a
 
 from collections.abc import Sequence
 from functools import cache, lru_cache
-from itertools import islice
+from itertools import cycle
 from pathlib import Path
 from typing import TYPE_CHECKING
 from zlib import crc32
@@ -96,8 +96,9 @@ def write_candidates(plan: Plan, asked: Sequence[tuple[str, int]]) -> list[str]:
 
 def _draw_form(plan: Plan, chance: np.random.Generator) -> str:
     settings = plan.settings
-    for form in islice(sample_forms(chance, settings.sizes, settings.repeats), 1):
-        return form
+    for form in sample_forms(chance, settings.sizes, settings.repeats):
+        if "hook" in form or not settings.hook:
+            return form
     raise SongError(
         f"none was found with {settings.sections} sections and {settings.repeats} repeats; "
         "allow more sections or fewer repeats, or write the form yourself"
@@ -135,11 +136,10 @@ def _compose(plan: Plan, part: str, chance: np.random.Generator) -> Melody:
     last = parse_chord(symbols[max(time for time in symbols if time <= max(beats[-1].onset, 0))])
     ends_on_tonic = part not in LEADING_PARTS and bool(last and key.tonic.midi % 12 in last.pitch_classes)
     brief = Brief(key, meter, bars, symbols, plan.settings.range, HEIGHTS[part], ends_on_tonic)
-    if part == "hook" and plan.settings.hook == "statistical":
+    if part == "hook" and plan.settings.hook != "model":
         return _best_hook(brief, chance)
     after = next(filter(None, map(plan.melody, PROMPTS.get(part, ("verse", "chorus")))), None)
-    model = _model(plan.settings.model)
-    return compose_melody(model, brief, beats, after, chance)
+    return compose_melody(_model(plan.settings.model), brief, beats, after, chance)
 
 
 def _best_hook(brief: Brief, chance: np.random.Generator) -> Melody:
@@ -159,12 +159,13 @@ def _write_words(plan: Plan, stages: Sequence[str], chances: Sequence[np.random.
 
     phrase = " ".join(plan.choices.get("phrase", "").split())
     stanzas = []
-    for stage, chance in zip(stages, chances, strict=True):
+    # With the same couplet, two stanzas would start alike.
+    for stage, chance, couplet in zip(stages, chances, cycle(chances[0].permutation(COUPLETS)), strict=False):
         part = part_of(stage)
         sounds, _ = plan.melody(part) or Melody((), 0)
         strengths = [beat_strength(sound.onset, sound.ticks, plan.meter) for sound in sounds]
         lines = [strengths[line.start : line.stop] for line in find_lines(sounds)]
-        prompt = f'"{(phrase or plan.settings.title[:100]).title()}" lyrics\n\n{chance.choice(COUPLETS)}\n\n'
+        prompt = f'"{(phrase or plan.settings.title[:100]).title()}" lyrics\n\n{couplet}\n\n'
         stanzas.append(Stanza(prompt, lines, chance, phrase * (part == "chorus")))
     return ["\n".join(lines) for lines in lyricist.write(stanzas)]
 

@@ -8,6 +8,7 @@ from abccont.errors import AbccontError, Place, SongError
 from abccont.songwriting.form import MAX_SECTIONS, SUNG_PARTS
 from abccont.songwriting.plan import checked_text, parse_stanza
 
+MAX_LINES = 16  # Of a stanza that is to be given a melody.
 NAMES = {"refrain": "chorus", "prechorus": "pre-chorus", "pre chorus": "pre-chorus", "middle eight": "bridge"}
 KNOWN = "verse|pre[- ]?chorus|chorus|refrain|bridge|middle eight|intro|hook|outro"
 HEADING = re.compile(
@@ -82,7 +83,7 @@ def _stanzas(text: str, name: str) -> list[tuple[str, list[str]]]:
             if part in ("intro", "hook"):
                 raise SongError(f"the {part} is played and not sung; head these words Chorus or Verse", place)
             try:
-                parse_stanza("\n".join(lines))
+                parse_stanza("\n".join(lines), MAX_LINES)
             except AbccontError as error:
                 raise SongError(error.message, place) from error
         if len(stanzas) > 2 * MAX_SECTIONS:

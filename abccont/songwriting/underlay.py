@@ -116,9 +116,8 @@ def _divisions(sound: Sound) -> Iterator[list[Sound]]:
         onset, pitch, ticks = pieces[at]
         if ticks % SHORTEST or ticks < 2 * SHORTEST:
             return
-        first = (
-            BINARY_GRID << (ticks // BINARY_GRID - 1).bit_length() - 1
-        )  # The longest plain length inside it.
+        # The longest plain length inside it.
+        first = BINARY_GRID << (ticks // BINARY_GRID - 1).bit_length() - 1
         halves = [Sound(onset, pitch, first), Sound(onset + first, pitch, ticks - first)]
         pieces = [*pieces[:at], *halves, *pieces[at + 1 :]]
         yield pieces
