@@ -24,6 +24,12 @@ def core_count() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def thread_limit() -> int:
+    """How many cores models may keep busy: all, unless OMP_NUM_THREADS gives a number."""
+    allowed = os.environ.get("OMP_NUM_THREADS", "")
+    return int(allowed) if allowed.isdecimal() and int(allowed) else core_count()
+
+
 def in_processes(
     work: Callable[[Task], Result], tasks: Iterable[Task], workers: int, start_method: str | None = None
 ) -> Iterator[tuple[Task, Result]]:
@@ -48,6 +54,7 @@ def in_processes(
 
 
 def _start_worker() -> None:
+    os.environ["OMP_NUM_THREADS"] = "1"
     gc.freeze()
     gc.set_threshold(OBJECTS_PER_COLLECTION)
     if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:

@@ -75,3 +75,22 @@ def test_running_out_of_memory_gets_one_line(prompts, monkeypatch, capsys):
     with pytest.raises(SystemExit, match="1"):
         main()
     assert capsys.readouterr().err.startswith("abccont: out of memory")
+
+
+def test_worker_processes_write_what_one_process_does(prompts, tmp_path, monkeypatch):
+    def files(threads):
+        monkeypatch.setenv("OMP_NUM_THREADS", threads)
+        out, manifest, problems = tmp_path / "out", tmp_path / f"{threads}.jsonl", []
+        destination = Destination(f"{out}/", midi=True, manifest=manifest)
+        tally = generate_files([str(prompts)], Continuer("melody"), OPTIONS, destination, problems.append)
+        written = {path.name: path.read_bytes() for path in out.rename(tmp_path / threads).iterdir()}
+        return tally, written, [*map(str, problems)], manifest.read_text()
+
+    (prompts / "1b.abc.gz").write_text("not packed")
+    (prompts / "3.abc").write_text("nothing")
+    (prompts / "4.abc").write_text(random_tune(4, bars=2) + "\n" + random_tune(5, bars=2))
+    monkeypatch.setattr("abccont.generation.pools.POOL_FILES", 2)
+    expected = files("1")
+    assert expected[0][:2] == (4, 2)
+    monkeypatch.delattr(Continuer, "compose")  # Now only another process can do the work.
+    assert files("2") == expected

@@ -3,32 +3,27 @@
 import json
 import re
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from abccont.errors import AbccontError, ConfigError, OutputError, Place
 from abccont.files import read_text, refuse_existing, text_to_bytes, write_file
-from abccont.generation.batching import POOL_SIZE
-from abccont.generation.books import Book, Outcome, continue_books, splice
 from abccont.generation.continuer import Continuer
 from abccont.generation.options import Options
 from abccont.generation.page import Page
+from abccont.generation.pools import Extras, Result, continue_sources
 from abccont.model.tune_index import INDEX_FILE
 from abccont.notation.converting import plan_outputs
-from abccont.notation.reading import standalone
-from abccont.notation.sources import Source, find_sources, source_to_abc
+from abccont.notation.sources import Source, find_sources
 from abccont.progress import track
 from abccont.render.midi import play_abc
 from abccont.render.output import numbered_paths, render
 from abccont.render.programs import find_program
 
 MANIFEST_VERSION = 1
-POOL_CHARACTERS = 50_000  # A pool's files are written when all are finished, so a kill loses this much.
-NO_NEAREST: dict[str, Any] = {"title": None, "bars": [], "is_reproduction": False}
 
 
 @dataclass(frozen=True)
@@ -69,37 +64,29 @@ def generate_files(
         if destination.manifest:
             _start_manifest(destination.manifest, tasks, kept, destination.overwrite)
             manifest = stack.enter_context(destination.manifest.open("a", buffering=1))
-        results = _results(tasks, continuer, options)
-        for task, text, outcomes in track(results, "Files", len(tasks)) if len(tasks) > 1 else results:
-            errors = [outcome.error for outcome in outcomes if outcome.error]
-            done = len(outcomes) - len(errors)
+        extras = Extras(destination.midi, bool(destination.manifest), bool(page))
+        results = continue_sources([task.source for task in tasks], continuer, options, extras)
+        pairs = zip(tasks, stack.enter_context(closing(results)), strict=True)
+        for task, result in track(pairs, "Files", len(tasks)) if len(tasks) > 1 else pairs:
+            errors, done = result.errors, result.tunes
             if done:
-                errors += _deliver(task, text, outcomes, destination, options, follows=continued > 0)
-            finished = [outcome for outcome in outcomes if outcome.versions]
-            for outcome in finished:
-                if page:
-                    page.add(outcome.versions)
-                if (model := outcome.versions[0].model).tune_index is None:
-                    unchecked.add(model.folder.path)
+                errors += _deliver(task, result, destination, follows=continued > 0)
+            if page:
+                for versions in result.versions:
+                    page.add(versions)
             for error in errors:
                 report(error)
             continued, failed = continued + done, failed + len(errors)
+            unchecked |= result.unchecked
             if destination.manifest:
                 status = "failed" if not done else "partial" if errors else "done"
-                nearest = [entry for outcome in finished for entry in _nearest_tunes(outcome)]
-                manifest.write(_entry(task, status, tunes=done, errors=[*map(str, errors)], nearest=nearest))
+                details = {"tunes": done, "errors": [*map(str, errors)], "nearest": result.nearest}
+                manifest.write(_entry(task, status, **details))
     notices = [f"{path} has no {INDEX_FILE}, so originality was not checked" for path in sorted(unchecked)]
     if page and continued:
         page.write()
         notices += filter(None, [page.notice])
     return Tally(continued, failed, len(kept), notices)
-
-
-def _nearest_tunes(outcome: Outcome) -> Iterator[dict[str, Any]]:
-    for rank, version in enumerate(outcome.versions, 1):
-        if version.model.tune_index:
-            nearest = version.likeness._asdict() if version.likeness else NO_NEAREST
-            yield {"line": outcome.line, "rank": rank, **nearest}
 
 
 def _plan(inputs: Sequence[str], destination: Destination) -> tuple[list[Task], list[Task]]:
@@ -142,53 +129,23 @@ def _plan(inputs: Sequence[str], destination: Destination) -> tuple[list[Task], 
     )
 
 
-def _results(
-    tasks: Sequence[Task], continuer: Continuer, options: Options
-) -> Iterator[tuple[Task, str, list[Outcome]]]:
-    """Each file's text and outcomes. Small files are continued many at a time."""
-    pool: list[tuple[Task, Book]] = []
-    characters = 0
-    for number, task in enumerate(tasks, 1):
-        try:
-            pool.append((task, Book(task.source.name, source_to_abc(task.source))))
-            characters += len(pool[-1][1].text)
-        except AbccontError as error:
-            yield task, "", [Outcome(0, 0, 0, error=error)]
-        if len(pool) == POOL_SIZE or characters > POOL_CHARACTERS or number == len(tasks):
-            outcomes = continue_books(continuer, [book for _, book in pool], options)
-            if len(tasks) == 1:
-                outcomes = track(outcomes, "Tunes")
-            for index, own in groupby(outcomes, lambda outcome: outcome.book):
-                yield pool[index][0], pool[index][1].text, list(own)
-            pool, characters = [], 0
-
-
-def _deliver(
-    task: Task, text: str, outcomes: list[Outcome], destination: Destination, options: Options, follows: bool
-) -> list[AbccontError]:
+def _deliver(task: Task, result: Result, destination: Destination, follows: bool) -> list[AbccontError]:
     """Write one file's result, and return what went wrong."""
-    book = splice(text, outcomes, options.only_new)
     if task.path is None:
-        sys.stdout.buffer.write(text_to_bytes("\n" * follows + book))
+        sys.stdout.buffer.write(text_to_bytes("\n" * follows + result.text))
         sys.stdout.buffer.flush()
         return []
     errors = []
     if destination.midi:  # First, because a resumed run takes the ABC file to mean that all is done.
-        versions = [
-            version.only_new() if options.only_new else standalone(version.text, version.source)
-            for outcome in outcomes
-            for version in outcome.versions
-        ]
-        for version, path in zip(
-            versions, numbered_paths(task.path.with_suffix(".mid"), len(versions)), strict=True
-        ):
+        paths = numbered_paths(task.path.with_suffix(".mid"), len(result.singles))
+        for version, path in zip(result.singles, paths, strict=True):
             try:
                 # A run killed between the two files has left this very MIDI.
                 if destination.overwrite or not path.exists() or path.read_bytes() != play_abc(version).midi:
                     render(version, path, destination.overwrite)
             except AbccontError as error:
                 errors.append(type(error)(error.message, Place(str(path))))
-    write_file(task.path, book)
+    write_file(task.path, result.text)
     return errors
 
 
