@@ -144,7 +144,7 @@ def _align(breaks: list[int], lead: Voice, voice: Voice) -> list[int]:
 def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Style) -> Iterator[list[str]]:
     """For each line of the tune, this voice's music and the verses under it."""
     before = Bar((), header.meter, header.key, bars[0].clef, line="||")
-    is_sung = False
+    is_sung = any(note.marks and any(note.marks.syllables) for bar in bars for note in bar.notes)
     filled = 0  # Of a bar that the previous one left unfinished.
     for begin, end in pairwise(breaks):
         words: list[str] = []
@@ -168,9 +168,8 @@ def _voice_lines(bars: Sequence[Bar], breaks: list[int], header: Bar, style: Sty
             before = bar
         fields = (field for bar in bars[begin:end] for field in bar.fields if field[0] != "Q")
         notes = [note for bar in bars[begin:end] for note in bar.notes if note.pitches]
-        # Once a voice has had words, abc2midi warns of each line that has none.
+        # In a voice with words, abc2midi warns of a line that has none, and sings it to the next words it finds.
         verses = list(_verses(notes, at_least=int(is_sung and bool(notes))))
-        is_sung |= bool(verses)
         yield [*_field_lines(fields), " ".join(filter(None, words)), *verses] if words else []
 
 

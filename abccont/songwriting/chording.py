@@ -19,7 +19,7 @@ from abccont.songwriting.melody import Melody, melody_to_passage
 
 LEADING_PARTS = ("intro", "pre-chorus", "bridge")  # They end off the tonic.
 QUALITIES = ("", "m", "7")
-DRAWS = 8
+DRAWS = 24
 
 
 def draw_chords(part: str, bars: int, key: Key, meter: Meter, chance: np.random.Generator) -> str:

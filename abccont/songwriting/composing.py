@@ -33,6 +33,7 @@ BEAMS = 24
 TEMPERATURE = 0.85
 FORBIDDEN = 200.0  # Nats.
 ARCH_WIDTH = 3.0  # Semitones from the arch at which a note loses half a nat.
+CADENCE_WIDTH = 1.3  # The same for the last two notes, so that the tonic is not reached by a leap.
 # For an interval of each size, up to an octave.
 LEAP_COSTS = (0.35, 0, 0, 0.3, 0.4, 0.8, 4, 1.4, 2.2, 2.2, 5, 6, 3)
 CLASH_COST, TREADING_COST, ECHO_BONUS = 2.0, 1.0, 0.35
@@ -162,6 +163,7 @@ def _lean(
     guide = Guide(model.vocabulary, plan, symbols, AS_WRITTEN, home)
     aims = {beat.onset - begin: arch + home.semitones for beat, arch in arches.items()}
     times = sorted({*edges, *symbols, *(time for time in aims if 0 <= time < edges[-1])})
+    cadence = sorted(aims)[-2:] if brief.ends_on_tonic else []
     has_pitch = facts.struck_size > 0
     is_altered = has_pitch & ~np.isin(facts.flattest, LETTER_FIFTHS)
 
@@ -179,7 +181,8 @@ def _lean(
         if brief.ends_on_tonic and time == max(aims):
             is_wrong |= has_pitch & (facts.top_class != (brief.key.tonic.midi + home.semitones) % 12)
         if time in aims:
-            row -= has_pitch * np.minimum(((facts.highest - aims[time]) / ARCH_WIDTH) ** 2 / 2, 20)
+            width = CADENCE_WIDTH if time in cadence else ARCH_WIDTH
+            row -= has_pitch * np.minimum(((facts.highest - aims[time]) / width) ** 2 / 2, 20)
         row -= FORBIDDEN * is_wrong
     starts = np.array(times) // UNIT_TICKS
     return lambda units: guide(units) + odds[np.searchsorted(starts, units, "right") - 1]

@@ -39,7 +39,7 @@ LONGEST_UPBEAT = 2
 LATE_START = 0.05  # Of a cell that drops its first note.
 HELD_AND_BREATH = 3  # The least time from a line's last note to the next line.
 STRESS_WEIGHT = 3.5
-CROWDED_ENDING = 6.0
+CROWDED_ENDING, EARLY_ENDING = 6.0, 12.0
 MAX_LINE_SYLLABLES = 40
 
 
@@ -104,9 +104,14 @@ def sample_rhythm(lines: Sequence[Sequence[float]], meter: Meter, chance: np.ran
     for index, stresses in enumerate(lines):
         bars = line_bars(meter, len(stresses))
         endings = _lines(stresses, bars, room, meter, np.random.default_rng(seeds[index % 2]))
-        # The last line had better leave room for the pickup of whichever section follows.
-        latest = bars * bar - HELD_AND_BREATH - LONGEST_UPBEAT * (index == len(lines) - 1)
-        onsets = max(endings, key=lambda way: way.merit - CROWDED_ENDING * (way.onsets[-1] > latest)).onsets
+        if index == len(lines) - 1:
+            # It had better reach the last chord, and leave room for the pickup of whichever section follows.
+            earliest, latest = (bars - 1) * bar, bars * bar - HELD_AND_BREATH - LONGEST_UPBEAT
+            endings = [
+                Way(merit - EARLY_ENDING * (own[-1] < earliest) - CROWDED_ENDING * (own[-1] > latest), own)
+                for merit, own in endings
+            ]
+        onsets = max(endings).onsets
         found.append([start + onset for onset in onsets])
         start += bars * bar
         room = start - found[-1][-1] - HELD_AND_BREATH

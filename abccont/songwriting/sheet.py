@@ -60,12 +60,8 @@ def write_sheet(plan: Plan) -> str:
     tune = Tune((Voice(written),), printable(title), fields=fields)
     text = write_tune(transpose_tune(tune, plan.settings.transpose))
     # How many bars fit a staff depends on their words, so abcm2ps breaks the lines, and each part starts one.
-    header, _, body = text.partition("\nP:")
-    return (
-        header.replace("\nM:", "\n%%continueall\n%%maxshrink 0.3\nM:")
-        + "\nP:"
-        + body.replace("\nP:", "\n%%vskip 0\nP:")
-    )
+    header, *sections = text.replace("\nM:", "\n%%continueall\nM:", 1).split("\nP:")
+    return f"{header}\nP:" + "\n%%vskip 0\nP:".join(sections)
 
 
 def _sections(plan: Plan) -> Iterator[tuple[Section, list[Sung], int]]:
