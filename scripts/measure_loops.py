@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from abccont.cli import reporting_errors
 from abccont.evaluation.tables import align_rows
-from abccont.loops.measuring import Figures, measure_detector, measure_generators, model_songs
+from abccont.loops.measuring import Figures, measure_detector, measure_generators
 from abccont.loops.model import LoopModel
+from abccont.rolls.songs import model_songs
 
 
 def show(table: Iterable[Figures]) -> None:
@@ -36,7 +37,7 @@ def main() -> None:
     parser.add_argument("--chains", type=chain, nargs="*", default=[(4, 1.0)], metavar="ORDER:TEMPERATURE")
     asked = parser.parse_args()
     model = LoopModel(asked.model)
-    songs = model_songs(model, asked.songs)
+    songs = model_songs(model.folder.manifest, asked.songs)
     if asked.only != "generator":
         show(measure_detector(model, getattr(songs, asked.split)))
     if asked.only != "detector":

@@ -8,7 +8,7 @@ from oracle import GOOD_FORMS, abc2midi, same_notes
 
 from abccont.errors import AbccontError, OutputError
 from abccont.notation.reader import parse_tune
-from abccont.rolls.abc import roll_to_abc
+from abccont.rolls.abc import roll_to_abc, round_roll
 from abccont.rolls.midi import midi_to_roll, roll_to_midi
 from abccont.rolls.output import write_rolls
 from abccont.rolls.roll import Track, excerpt, join_notes, make_notes, note_steps
@@ -70,6 +70,13 @@ def test_a_played_roll_is_rounded_for_abc():
     result = abc2midi(roll_to_abc(midi_to_roll(BAND)))
     assert not result.messages
     assert same_notes([(0, 40), (1440, 43), (0, 36), (720, 38), (160, 72), (320, 74)], result.notes)
+
+
+def test_a_sequenced_roll_is_not_rounded():
+    data = midi_file(played(0, 76, 60) + played(100, 140, 62) + played(144, 384, 64), quarter=96)
+    exact = round_roll(midi_to_roll(data))
+    assert exact.tracks[0].notes[["start", "end"]].tolist() == [(0, 19), (25, 35), (36, 96)]
+    assert same_notes([(0, 60), (500, 62), (720, 64)], abc2midi(roll_to_abc(exact)).notes)
 
 
 @pytest.mark.parametrize("path", [p for p in GOOD_FORMS if "file-header" not in p.name], ids=lambda p: p.stem)

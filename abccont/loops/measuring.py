@@ -15,7 +15,7 @@ from abccont.loops.grooves import DRUMS, ROWS, STEPS, move_roots
 from abccont.loops.markov import MarkovGrooves
 from abccont.loops.model import LoopModel
 from abccont.loops.stretches import BARS, PAIRS, STRUCK, Cells, bar_similarities
-from abccont.rolls.songs import Song, Splits, read_songs, split_songs
+from abccont.rolls.songs import Song, Splits
 from abccont.score.similarity import COPYING_OVERLAP
 
 Figures = dict[str, float | str]
@@ -24,15 +24,6 @@ RESAMPLES = 500
 DRAWS = 5  # Of real and generated grooves, for each random network.
 # Fewer than a ball holds, so that every ball reaches another song. A song's own grooves are nearly equal.
 GROOVES_A_SONG = NEIGHBOURS - 1
-
-
-def model_songs(model: LoopModel, sources: Sequence[str]) -> Splits:
-    splits = split_songs(read_songs(sources), **model.folder.manifest["songs"])
-    if splits.digest != model.folder.manifest["digest"]:
-        raise DatasetError(
-            "these are not the model's songs, so none is surely held out; name those it learned from"
-        )
-    return splits
 
 
 def autocorrelation(similarities: np.ndarray) -> np.ndarray:

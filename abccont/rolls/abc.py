@@ -23,7 +23,7 @@ GRID_PENALTIES = {6: 0.0, 8: 1.2, 3: 2.6, 4: 2.9}
 def roll_to_abc(roll: Roll, number: int = 1) -> str:
     """A played roll is rounded first. A pitch that is struck again in its track cuts the earlier note short."""
     check_limit(len(roll.tracks), MAX_VOICES, "tracks", "write MIDI instead")
-    roll = roll if roll.is_notated else _rounded(roll)
+    roll = round_roll(roll)
     pulse, key = QUARTER // roll.quarter, roll.key or _plainest_key(roll)
     edges = [edge * pulse for edge in roll.edges]
     voices = []
@@ -64,14 +64,24 @@ def _plainest_key(roll: Roll) -> Key:
     return Key(max(sorted(range(-5, 7), key=abs), key=lambda fifths: np.sum((places - fifths) % 12 < 7)))
 
 
-def _rounded(roll: Roll) -> Roll:
-    """With each quarter note of each track on the grid that suits the onsets in it."""
+def round_roll(roll: Roll) -> Roll:
+    """With each quarter note of each track on the grid that suits the onsets in it, so that it can be notated.
+
+    A roll from a score keeps its timing, and so does one that is exact in `PULSES`, as a sequencer's often is.
+    """
+    if roll.is_notated:
+        return roll
+    notes = join_notes(roll.tracks)
+    is_exact = not np.any(np.concatenate([roll.edges, notes["start"], notes["end"]]) * PULSES % roll.quarter)
     scale, grids = PULSES / roll.quarter, np.array(list(GRID_PENALTIES))
-    edges = np.rint(np.array(roll.edges) * scale / 3).astype(int) * 3
+    unit = 1 if is_exact else min(GRID_PENALTIES)
+    edges = np.rint(np.array(roll.edges) * scale / unit).astype(int) * unit
     is_kept = np.diff(edges) > 0
 
     def rounded(track: Track) -> Track:
         starts, ends = track.notes["start"] * scale, track.notes["end"] * scale
+        if is_exact:
+            return track._replace(notes=make_notes(starts.round(), ends.round(), track.notes["pitch"]))
         onsets = np.unique(starts.round())[:, None]
         costs = np.tile(list(GRID_PENALTIES.values()), (int(ends.max() // PULSES) + 2, 1))
         np.add.at(
@@ -83,7 +93,7 @@ def _rounded(roll: Roll) -> Roll:
             step = steps[(times // PULSES).astype(int)]
             return np.floor(times / step + upward) * step
 
-        struck = np.minimum(snap(starts, 0.5), edges[-1] - 3)
+        struck = np.minimum(snap(starts, 0.5), edges[-1] - unit)
         released = np.maximum(snap(ends, 0.7), snap(struck, 1))  # Players let go early more often than late.
         return track._replace(notes=make_notes(struck, released, track.notes["pitch"]))
 
@@ -93,4 +103,5 @@ def _rounded(roll: Roll) -> Roll:
         edges=tuple(np.unique(edges).tolist()),
         meters=tuple(meter for meter, kept in zip(roll.meters, is_kept, strict=True) if kept),
         tempos=tuple((round(time * scale), tempo) for time, tempo in roll.tempos),
+        is_notated=True,
     )

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from hashlib import blake2b
 from itertools import combinations
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -141,3 +141,13 @@ def split_songs(
         raise DatasetError(f"{len(groups)} different songs are too few to split; add songs")
     parts = groups[held:], groups[test:held], groups[:test]
     return Splits(*([ordered[index] for group in part for index in group] for part in parts))
+
+
+def model_songs(manifest: dict[str, Any], sources: Sequence[str]) -> Splits:
+    """The songs that a model learned from, split as they were then."""
+    splits = split_songs(read_songs(sources), **manifest["songs"])
+    if splits.digest != manifest["digest"]:
+        raise DatasetError(
+            "these are not the model's songs, so none is surely held out; name those it learned from"
+        )
+    return splits
