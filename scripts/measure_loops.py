@@ -6,13 +6,13 @@ from collections.abc import Iterable
 from abccont.cli import reporting_errors
 from abccont.evaluation.tables import align_rows
 from abccont.loops.measuring import Figures, measure_detector, measure_generators
-from abccont.loops.model import LoopModel
+from abccont.loops.model import Detector, Generator
 from abccont.rolls.songs import model_songs
 
 
 def show(table: Iterable[Figures]) -> None:
     rows = list(table)
-    names = list(max(rows, key=len))
+    names = list(max(rows, key=len, default=["nothing to measure"]))
     cells = ([row.get(name, "") for name in names] for row in rows)
     print(
         align_rows([names, *([c if isinstance(c, str) else f"{c:.3f}" for c in row] for row in cells)]),
@@ -36,12 +36,13 @@ def main() -> None:
     parser.add_argument("--temperatures", type=float, nargs="*", default=[], help="for the model")
     parser.add_argument("--chains", type=chain, nargs="*", default=[(4, 1.0)], metavar="ORDER:TEMPERATURE")
     asked = parser.parse_args()
-    model = LoopModel(asked.model)
-    songs = model_songs(model.folder.manifest, asked.songs)
+    detector = Detector(asked.model)
+    songs = model_songs(detector.folder.manifest, asked.songs)
     if asked.only != "generator":
-        show(measure_detector(model, getattr(songs, asked.split)))
+        show(measure_detector(detector, getattr(songs, asked.split)))
     if asked.only != "detector":
-        show(measure_generators(model, songs, asked.split, asked.count, asked.temperatures, asked.chains))
+        choices = asked.split, asked.count, asked.temperatures, asked.chains
+        show(measure_generators(detector, Generator(asked.model), songs, *choices))
 
 
 if __name__ == "__main__":

@@ -20,6 +20,7 @@ COMMANDS = (
     "evaluate",
     "listen",
     "song",
+    "loops",
 )
 TRAIN_EXTRA = {
     "Levenshtein",

@@ -44,6 +44,22 @@ def embed(rolls: np.ndarray, seed: int) -> np.ndarray:
     return signal.reshape(len(rolls), -1, signal.shape[-1]).mean(axis=1)
 
 
+def embed_in_place(rolls: np.ndarray, seed: int) -> np.ndarray:
+    """(samples, 128) from a random network of the shape that Han and others (2022) use for loops.
+
+    It takes no mean over time, and so keeps where each thing happens.
+    """
+    random = np.random.default_rng(seed)
+    signal = (rolls > 0).astype(np.float32)
+    for stride in (2, 4):
+        padded = np.pad(signal, ((0, 0), (1, 1), (0, 0)))
+        seen = np.concatenate([padded[:, tap : tap + signal.shape[1] : stride] for tap in range(3)], -1)
+        signal = seen @ random.uniform(-1, 1, (seen.shape[-1], 8)).astype(np.float32)
+        signal = np.maximum(signal, 0.2 * signal)
+    signal = signal.reshape(len(signal), -1)
+    return signal @ random.uniform(-1, 1, (signal.shape[1], 128))
+
+
 def compare_samples(real: np.ndarray, generated: np.ndarray) -> dict[str, np.ndarray]:
     """Each measure sample by sample: precision and density for the generated, the others for the real."""
     real_radii, generated_radii = (np.sort(cdist(side, side))[:, NEIGHBOURS] for side in (real, generated))

@@ -1,15 +1,17 @@
 """What the networks learn from and are measured on. Whatever a song has twice is taken once."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from abccont.errors import NotationError
 from abccont.loops.grooves import ROWS, STEPS_A_BAR, find_grooves, rhythm_section
 from abccont.loops.stretches import (
     BARS,
     PAIRS,
+    STRUCK,
     Cells,
     bar_similarities,
     find_stretches,
@@ -18,7 +20,7 @@ from abccont.loops.stretches import (
 )
 from abccont.progress import track
 from abccont.rolls.roll import Roll
-from abccont.rolls.songs import Song
+from abccont.rolls.songs import Song, skip
 
 # The ways to hear a song, each as one or more rolls. Whole pieces seldom repeat exactly, but their parts do.
 TEXTURES: dict[str, Callable[[Roll], Iterable[Roll]]] = {
@@ -54,15 +56,21 @@ def labelled_stretches(songs: Sequence[Song], textures: Iterable[str] = tuple(TE
     return Labelled(table, np.array(is_loop, bool), np.array(owners, int))
 
 
-def given_loops(songs: Sequence[Song]) -> Iterator[NDArray[np.float32]]:
+def given_loops(songs: Sequence[Song]) -> NDArray[np.float32]:
     """The similarities of files that are loops. One of 1, 2 or 4 bars is repeated, and a longer one is cut."""
+    similarities = []
     for song in songs:
-        for _, run in steady_runs(song.roll):
-            cells = roll_to_cells(run)
-            if len(cells) == len(song.roll.meters) and not BARS % len(cells):
-                cells = np.tile(cells, (BARS // len(cells), 1, 1))
-            for first in range(0, len(cells) - BARS + 1, BARS):
-                yield bar_similarities(cells[first : first + BARS])
+        cells = max((roll_to_cells(run) for _, run in steady_runs(song.roll)), key=len)
+        bars = 1 + max(np.flatnonzero((cells == STRUCK).any((1, 2))), default=0)  # The last note may ring on.
+        cells = cells[:bars] if BARS % len(cells) else cells
+        if not BARS % len(cells):
+            cells = np.tile(cells, (BARS // len(cells), 1, 1))
+        if len(cells) < BARS:
+            skip(NotationError(f"has {len(cells)} bars; a loop has 1, 2, 4, or 8 or more", song.place))
+        similarities += [
+            bar_similarities(cells[end - BARS : end]) for end in range(BARS, len(cells) + 1, BARS)
+        ]
+    return np.array(similarities, np.float32).reshape(-1, len(PAIRS[0]))
 
 
 def distinct_grooves(songs: Sequence[Song], stride_bars: int) -> Grooves:

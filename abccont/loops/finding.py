@@ -1,13 +1,14 @@
 """Ranking the stretches of songs by loop score."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
 
 from abccont.errors import AbccontError, NotationError, Place
-from abccont.loops.model import LoopModel
+from abccont.evaluation.tables import align_rows
+from abccont.loops.model import Detector
 from abccont.loops.stretches import BARS, find_stretches, steady_runs
 from abccont.rolls.roll import Roll, excerpt
 from abccont.rolls.songs import Song
@@ -24,29 +25,46 @@ class Found(NamedTuple):
 
 
 def rank_stretches(
-    songs: Iterable[Song], model: LoopModel, count: int, report: Callable[[AbccontError], None]
+    songs: Iterable[Song], detector: Detector, count: int, report: Callable[[AbccontError], None]
 ) -> list[Found]:
     """The best of all the songs, best first. None shares a bar with a better one, or has its notes, in its song."""
     best: list[Found] = []
     for song in songs:
         try:
-            best = sorted([*best, *_song_loops(song, model, count)], key=lambda found: found.score)[:count]
+            best = sorted([*best, *_song_loops(song, detector, count)], key=lambda found: found.score)[:count]
         except NotationError as error:
             report(error)
     return best
 
 
-def _song_loops(song: Song, model: LoopModel, count: int) -> list[Found]:
+def found_to_table(found: Sequence[Found]) -> str:
+    rows = [
+        [
+            str(rank),
+            f"{each.score:.4f}",
+            *("yes" if flag else "no" for flag in (each.is_loop, each.is_repeated)),
+            f"{each.first_bar}-{each.first_bar + BARS - 1}",
+            "{}:{:02}".format(*divmod(round(each.seconds), 60)),
+            str(each.place),
+        ]
+        for rank, each in enumerate(found, 1)
+    ]
+    return align_rows([["rank", "score", "loop", "repeated", "bars", "time", "file"], *rows])
+
+
+def _song_loops(song: Song, detector: Detector, count: int) -> list[Found]:
     roll, stretches = song.roll, find_stretches(song.roll)
     if not stretches:
         raise NotationError(_why_none(roll), song.place)
-    scores = model.scores(np.stack([stretch.similarities for stretch in stretches]))
+    scores = detector.scores(np.stack([stretch.similarities for stretch in stretches]))
     repeated = {stretch.identity for stretch in stretches if stretch.is_repeated}
     has_pickup = roll.edges[1] < roll.bar_pulses(roll.meters[0])
     is_taken, seen, chosen = np.zeros(len(roll.meters), bool), set(), []
     for index in np.argsort(scores, kind="stable"):
         first, _, _, identity = stretches[index]
-        if len(chosen) == count or is_taken[first : first + BARS].any():
+        if len(chosen) == count:
+            break
+        if is_taken[first : first + BARS].any():
             continue
         is_taken[first : first + BARS] = True
         if identity not in seen:
@@ -56,7 +74,9 @@ def _song_loops(song: Song, model: LoopModel, count: int) -> list[Found]:
             cut = _in_full(excerpt(roll, first, BARS))._replace(title=title)
             seconds = _seconds(roll, roll.edges[first])
             chosen.append(
-                Found(song.place, number, seconds, score, score <= model.threshold, identity in repeated, cut)
+                Found(
+                    song.place, number, seconds, score, score <= detector.threshold, identity in repeated, cut
+                )
             )
     return chosen
 

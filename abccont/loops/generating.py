@@ -1,38 +1,40 @@
 """New loops, by rejection sampling on the loop score."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import islice
 from math import inf
+from pathlib import Path
 
 import numpy as np
 
 from abccont.errors import ConfigError
 from abccont.loops.grooves import groove_to_roll, has_bass_and_drums
-from abccont.loops.model import LoopModel
+from abccont.loops.model import Detector, Generator
 from abccont.loops.stretches import Cells, bar_similarities
 from abccont.progress import track
-from abccont.rolls.roll import Roll
+from abccont.rolls.roll import DEFAULT_TEMPO, Roll
 
 BATCH = 32  # Fixed, so that a seed's first loops are the same however many are asked for.
-MAX_REJECTED = 2_000  # In a row.
+MAX_REJECTED = 1_000  # In a row.
 LIMITS = {
-    "count": (1, 10_000),
-    "seed": (0, inf),
-    "temperature": (0.01, 10),
-    "top_k": (1, inf),
-    "tempo": (20, 400),
+    "--seed": (0, inf),
+    "--temperature": (0.01, 10),
+    "--top-k": (1, inf),
+    "--max-score": (0, inf),
+    "--tempo": (20, 400),
 }
 
 
-def accepted(sample: Callable[[int], Cells], model: LoopModel, max_score: float) -> Iterator[Cells]:
+def accepted(sample: Callable[[int], Cells], detector: Detector, max_score: float) -> Iterator[Cells]:
     """Different grooves with bass and drums in every bar, and a score of at most `max_score`, without end."""
     seen, rejected = set(), 0
     while rejected < MAX_REJECTED:
         grooves = sample(BATCH)
-        is_good = has_bass_and_drums(grooves).all(1) & (model.scores(bar_similarities(grooves)) <= max_score)
-        for groove, good in zip(grooves, is_good, strict=True):
+        is_loop = detector.scores(bar_similarities(grooves)) <= max_score
+        for groove, is_good in zip(grooves, is_loop & has_bass_and_drums(grooves).all(1), strict=True):
             rejected += 1
-            if good and groove.tobytes() not in seen:
+            if is_good and groove.tobytes() not in seen:
                 seen.add(groove.tobytes())
                 rejected = 0
                 yield groove
@@ -41,27 +43,32 @@ def accepted(sample: Callable[[int], Cells], model: LoopModel, max_score: float)
     )
 
 
-def generate_rolls(
-    model: LoopModel,
-    count: int,
-    seed: int,
-    temperature: float | None,
-    top_k: int | None,
-    max_score: float | None,
-    tempo: float,
+def generate_loops(
+    count: int = 1,
+    seed: int = 0,
+    *,
+    temperature: float | None = None,
+    top_k: int | None = None,
+    max_score: float | None = None,
+    tempo: float = DEFAULT_TEMPO,
+    model: str | Path | None = None,
 ) -> list[Roll]:
     """What is None takes the model's own value."""
-    warmth = model.generator["temperature"] if temperature is None else temperature
-    most = model.generator["top_k"] if top_k is None else top_k
-    for (name, (low, high)), value in zip(LIMITS.items(), (count, seed, warmth, most, tempo), strict=True):
-        if not low <= value <= high:
+    asked = seed, temperature, top_k, max_score, tempo
+    for (name, (low, high)), value in zip(LIMITS.items(), asked, strict=True):
+        if value is not None and not low <= value <= high:
             allowed = f"at least {low}" if high == inf else f"from {low} to {high:,}"
-            raise ConfigError(f"{name.replace('_', '-')} is {value}; make it {allowed}")
-    threshold = model.threshold if max_score is None else max_score
-    if not threshold > 0:
-        raise ConfigError(f"max-score is {threshold}; make it more than 0")
-    random = np.random.default_rng(seed)
-    grooves = islice(accepted(lambda size: model.sample(size, warmth, most, random), model, threshold), count)
+            raise ConfigError(f"{name} is {value}; make it {allowed}")
+    detector, generator = Detector(model), Generator(model)
+    sample = partial(
+        generator.sample,
+        temperature=temperature or generator.temperature,
+        top_k=top_k or generator.top_k,
+        random=np.random.default_rng(seed),
+    )
+    grooves = islice(
+        accepted(sample, detector, detector.threshold if max_score is None else max_score), count
+    )
     return [
         groove_to_roll(groove, tempo, f"Loop {number} of seed {seed}")
         for number, groove in enumerate(track(grooves, "Generating", count), 1)

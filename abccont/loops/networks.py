@@ -28,7 +28,7 @@ class Autoencoder(nn.Module):
         super().__init__()
         self.encoder, self.decoder = _perceptron(DETECTOR_WIDTHS), _perceptron(DETECTOR_WIDTHS[::-1])
 
-    def forward(self, loop: Tensor, other: Tensor) -> Tensor:
+    def forward(self, loop: Tensor) -> Tensor:
         return (self.decoder(self.encoder(loop)) - loop).square().mean(-1)
 
 
@@ -49,8 +49,11 @@ class DeepSvdd(nn.Module):
         super().__init__()
         self.offsets, self.outlier_weight = offsets, outlier_weight
 
-    def forward(self, loop: Tensor, other: Tensor) -> Tensor:
-        near, far = (self.offsets(each).square().mean(-1) for each in (loop, other))
+    def forward(self, loop: Tensor, other: Tensor | None = None) -> Tensor:
+        near = self.offsets(loop).square().mean(-1)
+        if other is None:
+            return near
+        far = self.offsets(other).square().mean(-1)
         if self.training:
             return near + self.outlier_weight / (1 + far)
         return ((near - far).sign() + 1) / 2  # Its mean estimates 1 - AUC.

@@ -9,10 +9,9 @@ from abccont.training.companion_recipe import CompanionRecipe
 
 
 class DetectorSettings(Section):
-    examples: str | None = None  # A folder of loops, to learn from in place of the songs' own repeats.
-    outlier_weight: float = Field(
-        1, ge=0
-    )  # Of pushing other stretches from the centre. 0 is plain Deep SVDD.
+    normal: Literal["repeats", "files"] = "repeats"  # What the songs play twice in a row, or each file whole.
+    # Of pushing the songs' other stretches from the centre. 0 is plain Deep SVDD, which `files` always gets.
+    outlier_weight: float = Field(1, ge=0)
 
 
 class GeneratorSettings(Section):

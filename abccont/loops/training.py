@@ -15,8 +15,8 @@ from abccont.loops.grooves import PITCHES, move_roots, root_rows, split_parts, v
 from abccont.loops.model import DECODER_FILE, DETECTOR_FILE, PRIOR_FILE
 from abccont.loops.networks import Autoencoder, DecoderGraph, DeepSvdd, Offsets, Prior, PriorGraph, VqVae
 from abccont.loops.recipe import Recipe
-from abccont.loops.stretches import Cells, bar_similarities
-from abccont.rolls.songs import Song, Splits, read_songs, split_songs
+from abccont.loops.stretches import PAIRS, Cells, bar_similarities
+from abccont.rolls.songs import Song, Splits
 from abccont.training.companions import Run
 from abccont.training.export import export_graph
 from abccont.training.fitting import Job, Row
@@ -25,7 +25,7 @@ Save = Callable[[Path], dict[str, Any]]
 Batch = dict[str, np.ndarray]
 
 VALIDATION_PAIRS = 10_000
-CHUNK = 256  # Grooves handled at once outside training.
+CHUNK = 256  # Grooves scored at once.
 
 
 def train(songs: Splits, recipe: Recipe, run: Run) -> Save:
@@ -33,18 +33,11 @@ def train(songs: Splits, recipe: Recipe, run: Run) -> Save:
     grooves = [_grooves(part, recipe) for part in parts] if recipe.generator.enabled else []
     offsets, threshold = _train_detector(parts, recipe, run)
     if recipe.generator.loops_only:
-        accepted = (
-            np.concatenate([_scores(offsets, bar_similarities(chunk)) for chunk in _chunks(each)])
-            <= threshold
-            for each in grooves
-        )
-        grooves = [
-            _some(each[kept], "grooves that are loops") for each, kept in zip(grooves, accepted, strict=True)
-        ]
+        grooves = [_loops_among(each, offsets, threshold) for each in grooves]
     save_generator = _train_generator(grooves, recipe, run) if grooves else None
 
     def save(folder: Path) -> dict[str, Any]:
-        inputs = {"similarities": (torch.zeros(2, 28), {0: "stretch"})}
+        inputs = {"similarities": (torch.zeros(2, len(PAIRS[0])), {0: "stretch"})}
         export_graph(offsets, inputs, ["offsets"], folder / DETECTOR_FILE)
         return {"threshold": threshold, "generator": save_generator and save_generator(folder)}
 
@@ -62,8 +55,10 @@ def _grooves(songs: Sequence[Song], recipe: Recipe) -> Cells:
     return _some(cells, "8 bars of bass and drums in 4/4", "add songs, or set generator.enabled to false")
 
 
-def _chunks(rows: np.ndarray) -> list[np.ndarray]:
-    return np.array_split(rows, -(-len(rows) // CHUNK))
+def _loops_among(grooves: Cells, offsets: Offsets, threshold: float) -> Cells:
+    chunks = np.array_split(grooves, -(-len(grooves) // CHUNK))
+    scores = np.concatenate([_scores(offsets, bar_similarities(chunk)) for chunk in chunks])
+    return _some(grooves[scores <= threshold], "grooves that are loops")
 
 
 def _job(
@@ -88,33 +83,41 @@ def _scores(offsets: Offsets, similarities: np.ndarray) -> np.ndarray:
 
 def _train_detector(parts: Sequence[Sequence[Song]], recipe: Recipe, run: Run) -> tuple[Offsets, float]:
     """The network, and the highest score that counts as a loop."""
-    stretches = [labelled_stretches(part) for part in parts]
-    others = [_some(each.similarities[~each.is_loop], "8 bars that are not repeated") for each in stretches]
-    if recipe.detector.examples:
-        given = split_songs(read_songs([recipe.detector.examples]), test_share=0)[:2]
-        what = "loops of 1, 2, 4 or 8 bars", "add some to detector.examples"
-        loops = [_some(np.array([*given_loops(part)]), *what) for part in given]
+    if recipe.detector.normal == "files":
+        loops, others = [_some(given_loops(part), "loops of 1, 2, 4 or 8 bars") for part in parts], []
     else:
-        loops = [_some(each.similarities[each.is_loop], "8 bars played twice in a row") for each in stretches]
+        stretches = [labelled_stretches(part) for part in parts]
+        remedy = "add songs, or set detector.normal to files if each file is a loop"
+        loops = [
+            _some(each.similarities[each.is_loop], "8 bars played twice in a row", remedy)
+            for each in stretches
+        ]
+        others = [
+            _some(each.similarities[~each.is_loop], "8 bars played only once", remedy) for each in stretches
+        ]
 
-    def pairs(part: int, draws: np.ndarray) -> Batch:
-        other = np.random.default_rng(draws).choice(others[part], len(draws))
-        return {"loop": loops[part][draws % len(loops[part])], "other": other}
+    def alone(part: int, draws: np.ndarray) -> Batch:
+        return {"loop": loops[part][draws % len(loops[part])]}
 
-    autoencoder = Autoencoder()
-    job = _job(autoencoder, "squared error", [len(each) for each in loops], pairs)
-    run.fit("autoencoder", job, recipe.train_autoencoder)
+    def paired(part: int, draws: np.ndarray) -> Batch:
+        return alone(part, draws) | {"other": np.random.default_rng(draws).choice(others[part], len(draws))}
+
+    autoencoder, counts = Autoencoder(), [len(each) for each in loops]
+    run.fit("autoencoder", _job(autoencoder, "squared error", counts, alone), recipe.train_autoencoder)
     offsets = Offsets(autoencoder.encoder, torch.from_numpy(loops[0]))
     network = DeepSvdd(offsets, recipe.detector.outlier_weight)
-    counts = len(loops[0]), min(VALIDATION_PAIRS, len(loops[1]) * len(others[1]))
-    run.fit("detector", _job(network, "share of misordered pairs", counts, pairs), recipe.train_detector)
+    if others:
+        pairs = min(VALIDATION_PAIRS, counts[1] * len(others[1]))
+        job = _job(network, "share of misordered pairs", [counts[0], pairs], paired)
+    else:
+        job = _job(network, "loop score", counts, alone)
+    run.fit("detector", job, recipe.train_detector)
     logs = np.log(_scores(offsets, loops[0]) + 1e-12)
     return offsets, float(np.exp(logs.mean() + logs.std()))
 
 
 def _train_generator(grooves: Sequence[Cells], recipe: Recipe, run: Run) -> Save:
     settings, counts = recipe.generator, [len(each) for each in grooves]
-
     parts = [split_parts(move_roots(each)) for each in grooves]
 
     def centred(part: int, draws: np.ndarray) -> Batch:
@@ -150,7 +153,6 @@ def _train_generator(grooves: Sequence[Cells], recipe: Recipe, run: Run) -> Save
             "temperature": settings.temperature,
             "top_k": settings.top_k,
             "grooves": counts[0],
-            "stride_bars": settings.stride_bars,
             "parameters": sum(each.numel() for network in (vqvae, prior) for each in network.parameters()),
             "root_counts": np.bincount(root_rows(grooves[0]), minlength=PITCHES).tolist(),
         }

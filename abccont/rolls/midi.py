@@ -134,6 +134,8 @@ def roll_to_midi(roll: Roll) -> bytes:
         written = symusic.Track(track.name.encode(errors="replace").decode(), track.program, track.is_drum)
         written.notes = symusic.Note.from_numpy(start, np.maximum(end - start, 1), pitch, velocity)
         score.tracks.append(written)
+    if score.end() < (last := int(pulses(roll.edges[-1]))):
+        score.markers.append(symusic.TextMeta(last, "End"))  # A loop must keep its closing rest.
     return score.dumps_midi()
 
 

@@ -14,10 +14,14 @@ MIDI_SUFFIXES = (".mid", ".midi")
 SUFFIXES = (*MIDI_SUFFIXES, ".abc", ".svg")
 
 
-def plan_files(output: Path, count: int, overwrite: bool) -> list[Path]:
-    """The files for so many rolls: one book or picture, or MIDI files numbered like out-1.mid if there are several."""
+def check_output(output: Path) -> None:
     if output.suffix.lower() not in SUFFIXES or output.is_dir():
         raise OutputError("choose a file name that ends in .mid, .abc or .svg", Place(str(output)))
+
+
+def plan_files(output: Path, count: int, overwrite: bool) -> list[Path]:
+    """The files for so many rolls: one book or picture, or MIDI files numbered like out-1.mid if there are several."""
+    check_output(output)
     paths = [output]
     if count > 1 and output.suffix.lower() in MIDI_SUFFIXES:
         paths = [output.with_stem(f"{output.stem}-{n:0{len(str(count))}}") for n in range(1, count + 1)]

@@ -67,11 +67,11 @@ def source_to_songs(source: Source) -> Iterator[Song | AbccontError]:
             yield type(error)(error.message, place)
 
 
-def _skip(error: AbccontError) -> None:
+def skip(error: AbccontError) -> None:
     print(f"Skipped {error}", file=sys.stderr)
 
 
-def read_songs(inputs: Sequence[str], report: Callable[[AbccontError], None] = _skip) -> Iterator[Song]:
+def read_songs(inputs: Sequence[str], report: Callable[[AbccontError], None] = skip) -> Iterator[Song]:
     """The songs in files, folders and archives."""
     sources = list(find_sources(inputs))
     for source in track(sources, "Reading", len(sources)) if len(sources) > 1 else sources:
