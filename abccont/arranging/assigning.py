@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from itertools import count
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abccont.arranging.arranger import Analysis, Arranger
 from abccont.arranging.diffusion import Floats, softmax
 from abccont.arranging.features import Ints, notes_to_mixture
+from abccont.arranging.instruments import BASS, Ensemble
 from abccont.arranging.phrases import find_phrases, find_sections, written_lines
 from abccont.errors import NotationError
 from abccont.rolls.roll import Notes, Roll
@@ -47,16 +47,18 @@ def study(arranger: Arranger, roll: Roll, notes: Notes, voices: Ints) -> Piece:
     return Piece(analysis, phrases, int(heights.argmax()))
 
 
-def assign(arranger: Arranger, piece: Piece, ensemble: NDArray[np.bool_], seed: int) -> Ints:
+def assign(arranger: Arranger, piece: Piece, ensemble: Ensemble, seed: int) -> Ints:
     """An instrument for each note.
 
     Noise alone often leads a short piece to the same result, so seeds also take turns to give the opening melody
-    to each instrument but the least likely.
+    to each instrument, from the likeliest down. The bass has a turn only if it is the likeliest.
     """
     chance = np.random.default_rng(seed)
     odds = np.log(piece.by_phrase(softmax(piece.analysis.by_note(piece.analysis.prior))) + 1e-9)
     odds[:, ~ensemble] = -np.inf
-    opener = np.argsort(-odds[piece.lead])[seed % (int(ensemble.sum()) - 1)]
+    likeliest, *others = np.argsort(-odds[piece.lead])[: ensemble.sum()]
+    openers = [likeliest, *(each for each in others if each != BASS)]
+    opener = openers[seed % len(openers)]
     is_lead = (piece.phrases == piece.lead)[:, None]
     allowed = np.where(is_lead, np.arange(len(ensemble)) == opener, ensemble)
     players = piece.by_phrase(arranger.sample(piece.analysis, allowed, chance)).argmax(1)
@@ -80,9 +82,7 @@ def _hand_over(players: Ints, piece: Piece, odds: Floats) -> None:
     players[order[before < HANDED_SHARE]] = second
 
 
-def different_assignments(
-    arranger: Arranger, piece: Piece, ensemble: NDArray[np.bool_], seed: int
-) -> Iterator[Ints]:
+def different_assignments(arranger: Arranger, piece: Piece, ensemble: Ensemble, seed: int) -> Iterator[Ints]:
     """Those of `seed` and the seeds after it, without repeats, for as long as new ones come."""
     seen: set[bytes] = set()
     newest = seed

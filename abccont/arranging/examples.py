@@ -15,6 +15,7 @@ MAX_TRANSPOSITION = 4
 TRACK_DROP_SHARE = 0.2
 UNISON_SHARE = 0.3  # Of excerpts that keep a note which two instruments play together as two notes.
 LEGATO_SHARE = 0.5
+ARTICULATIONS = (1, 1, 1, 1, 0.85, 0.7)  # Of a track's lengths, which would otherwise give its song away.
 STRETCHES = (1, 1, 1, 1, 2, 0.5)
 
 
@@ -59,12 +60,14 @@ def draw_excerpt(
         is_new |= np.diff(example.instruments[chosen], prepend=-1) != 0
     chosen = chosen[is_new][:count]
     mixture = example.mixture.take(chosen)
-    return _vary(mixture, chance) if varied else mixture, example.instruments[chosen], example.tracks[chosen]
+    tracks = example.tracks[chosen]
+    return _vary(mixture, tracks, chance) if varied else mixture, example.instruments[chosen], tracks
 
 
-def _vary(mixture: Mixture, chance: np.random.Generator) -> Mixture:
+def _vary(mixture: Mixture, tracks: Ints, chance: np.random.Generator) -> Mixture:
     """In another key, and at times at another speed or with the full lengths that a score gives its notes."""
     onsets, lengths, pitches, places = mixture
+    lengths = np.ceil(lengths * chance.choice(ARTICULATIONS, tracks.max() + 1)[tracks])
     if chance.random() < LEGATO_SHARE:
         grid = np.where(lengths > STEPS // 3, STEPS // 2, STEPS // 4)
         lengths = -(-(lengths - 2).clip(1) // grid) * grid

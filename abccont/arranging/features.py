@@ -56,9 +56,8 @@ def pitched_notes(roll: Roll) -> tuple[Notes, Ints]:
 
 def notes_to_mixture(roll: Roll, notes: Notes) -> Mixture:
     onsets, origins = _steps(roll, notes["start"]), np.array(roll.edges[:-1])
-    origins[0] = min(
-        0, roll.edges[1] - roll.bar_pulses(roll.meters[0])
-    )  # A pickup lies at the end of its bar.
+    # A pickup lies at the end of its bar.
+    origins[0] = min(0, roll.edges[1] - roll.bar_pulses(roll.meters[0]))
     origins = _steps(roll, origins)
     places = onsets - origins[np.searchsorted(origins, onsets + 1, "right") - 1]
     lengths = np.clip(_steps(roll, notes["end"]) - onsets, 1, LONGEST)

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from abccont.errors import ConfigError
 
+Ensemble = NDArray[np.bool_]  # Whether each instrument may play.
+
 
 class Instrument(NamedTuple):
     name: str
@@ -24,6 +26,7 @@ INSTRUMENTS = (
     Instrument("bass", 32, (range(32, 40),)),
 )
 NAMES = tuple(instrument.name for instrument in INSTRUMENTS)
+BASS = NAMES.index("bass")
 NO_INSTRUMENT = -1  # Timpani, other percussion and sound effects.
 
 
@@ -35,9 +38,8 @@ def programs_to_instruments(programs: NDArray[np.integer]) -> NDArray[np.int64]:
     return table[programs]
 
 
-def names_to_ensemble(names: Sequence[str]) -> NDArray[np.bool_]:
-    """Whether each instrument may play."""
-    chosen = {name.strip().lower() for name in names} - {""}
+def names_to_ensemble(names: Sequence[str]) -> Ensemble:
+    chosen = {name.lower() for name in names}
     if unknown := sorted(chosen - set(NAMES)):
         raise ConfigError(f"there is no instrument '{unknown[0]}'; choose from {', '.join(NAMES)}")
     if len(chosen) < 2:

@@ -67,10 +67,9 @@ class Reader(nn.Module):
     def forward(self, traits: Tensor, relations: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The priors, the contexts, and the kinship logits as [piece, block, kinship, note, neighbour]."""
         # A product and a gather, because the gradients of so many small look-ups are slow on a CPU.
-        chosen = torch.zeros(*traits.shape[:3], len(self.traits), device=traits.device).scatter(
-            3, traits, 1.0
-        )
-        hidden = self.dropout(chosen @ self.traits).float()
+        present = self.dropout(torch.ones(traits.shape, device=traits.device))  # Whole traits are dropped.
+        chosen = present.new_zeros(*traits.shape[:3], len(self.traits)).scatter(3, traits, present)
+        hidden = (chosen @ self.traits).float()
         table = torch.cat([torch.full_like(self.biases[:, :1], HIDDEN), BIAS_GAIN * self.biases[:, 1:]], 1)
         index = relations.flatten(2)[:, :, None].expand(-1, -1, len(table), -1)
         biases = table.expand(*relations.shape[:2], -1, -1).gather(3, index)

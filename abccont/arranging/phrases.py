@@ -46,8 +46,8 @@ def find_phrases(analysis: Analysis, sections: Ints, lines: Ints) -> Ints:
         if line < 0 and first < note:
             block, row = divmod(note, REACH)
             kin = analysis.kin[block, 0, row, REACH + row - (note - first) : REACH + row]
-            earlier = phrases[first:note] - start
-            means = np.bincount(earlier, kin * (lines[first:note] < 0)) / np.bincount(earlier).clip(1)
+            fellows = phrases[first:note, None] == phrases[first:note]
+            means = fellows @ (kin * (lines[first:note] < 0)) / fellows.sum(1)
             if means[best := means.argmax()] > LEAST_KINSHIP:
-                phrases[note] = start + best
+                phrases[note] = phrases[first + best]
     return np.unique(phrases, return_inverse=True)[1]

@@ -37,7 +37,7 @@ class NetworkSettings(Section):
     layers: int = Field(3, ge=1)
     denoiser_width: int = Field(48, ge=1)
     denoiser_rounds: int = Field(3, ge=1)
-    dropout: float = Field(0.1, ge=0, lt=1)
+    dropout: float = Field(0.2, ge=0, lt=1)
 
     @model_validator(mode="after")
     def _heads_divide_width(self) -> "NetworkSettings":
@@ -48,7 +48,7 @@ class NetworkSettings(Section):
 
 class Recipe(CompanionRecipe):
     model: NetworkSettings = NetworkSettings()
-    train: TrainSettings = TrainSettings(batch_size=16, checkpoint_steps=200)
+    train: TrainSettings = TrainSettings(batch_size=16, weight_decay=0.4, checkpoint_steps=1000)
 
 
 class Learner(nn.Module):

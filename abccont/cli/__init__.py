@@ -20,6 +20,7 @@ COMMANDS = (
     "evaluate",
     "listen",
     "song",
+    "arrange",
     "loops",
 )
 TRAIN_EXTRA = {

@@ -1,0 +1,53 @@
+"""`abccont arrange`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from abccont.cli import report
+
+
+def command(
+    source: Annotated[
+        str,
+        typer.Argument(metavar="INPUT", help="A MIDI, ABC, MusicXML or kern file, or - to read ABC or MIDI."),
+    ],
+    output: Annotated[
+        Path,
+        typer.Option("-o", "--output", metavar="OUT", help="A .mid or .abc file, or .svg for a picture."),
+    ],
+    count: Annotated[int, typer.Option("-n", min=1, max=100, help="How many different arrangements.")] = 1,
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another arrangement.")] = 0,
+    instruments: Annotated[
+        str, typer.Option(metavar="NAMES", help="Two or more that may play.")
+    ] = "winds,strings,piano,guitar,bass",
+    model: Annotated[str | None, typer.Option(metavar="DIR", help="A run folder of your own.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")] = False,
+) -> None:
+    """Share the notes of a piano-style piece among instruments."""
+    from abccont.arranging.arrangements import arrange_file
+    from abccont.arranging.instruments import names_to_ensemble
+
+    problems = []
+
+    def note(problem: object) -> None:
+        problems.append(problem)
+        report(problem)
+
+    ensemble = names_to_ensemble(instruments.replace(",", " ").split())
+    paths = arrange_file(
+        source,
+        output,
+        model=model,
+        ensemble=ensemble,
+        count=count,
+        seed=seed,
+        overwrite=overwrite,
+        report=note,
+    )
+    if paths:
+        print(f"Wrote {paths[0]}" + (f" to {paths[-1].name}" if paths[1:] else ""), file=sys.stderr)
+    if problems:
+        raise typer.Exit(1)
