@@ -4,7 +4,7 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
-packages=(abcmidi abcm2ps fluidsynth timgm6mb-soundfont librsvg2-bin g++ python3-dev python3-venv)
+packages=(abcmidi abcm2ps fluidsynth timgm6mb-soundfont librsvg2-bin fonts-liberation g++ python3-dev python3-venv)
 extra=train
 if [[ ${1:-} == --dev ]]; then
   packages+=(chromium chromium-driver)

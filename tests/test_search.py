@@ -2,10 +2,12 @@ import math
 from collections import Counter
 
 import numpy as np
+import onnx
 import pytest
-from toys import passage_of, random_tune, tune_text
+from toys import passage_of, random_tune, tune_text, write_recipe
 
-from abccont import continue_tune
+from abccont import continue_tune, train
+from abccont.corpus.dataset import read_pairs
 from abccont.errors import OpeningError
 from abccont.generation.constraints import Constraints
 from abccont.generation.continuer import Continuer, encode_pair
@@ -96,6 +98,34 @@ def test_the_two_runtimes_give_the_same_bits(tiny_model):
     assert Continuer(tiny_model).bits(pairs) == pytest.approx(
         Continuer(tiny_model, "torch").bits(pairs), rel=1e-4
     )
+
+
+def test_integer_layers_cost_few_bits_and_give_a_tune_the_same_scores_in_any_batch(tiny_dataset, tmp_path):
+    recipe = write_recipe(tmp_path / "recipe.yaml", model={"width": 128, "feed_forward": 128}, batch_size=8)
+    train(tiny_dataset, tmp_path / "run", config=recipe, max_steps=10)
+    assert "MatMulIntegerToFloat" in {
+        node.op_type for node in onnx.load(tmp_path / "run/step.onnx").graph.node
+    }
+    pairs = list(read_pairs(tiny_dataset, "test"))
+    exact = Continuer(tmp_path / "run", "torch").bits(pairs)
+    assert Continuer(tmp_path / "run").bits(pairs) == pytest.approx(exact, rel=0.01)
+    model = Model(open_model(tmp_path / "run"))
+    alone = [beam_search(model, [request_for(model, prompt, 1)], 4, 1.0)[0] for prompt in OPENINGS]
+    assert beam_search(model, [request_for(model, prompt, 1) for prompt in OPENINGS], 4, 1.0) == alone
+
+
+def test_plain_beams_are_those_of_a_search_that_sorts_every_child(model, torch_model):
+    request = request_for(model, OPENINGS[0], ticks=WHOLE // 2, bars=1)
+    kept = [(0.0, [])]
+    while any(tokens[-1:] != [0] for _, tokens in kept):
+        children = [
+            (score + odds, [*tokens, token])
+            for score, tokens in kept
+            for token, odds in enumerate(masked_odds(torch_model, request, tokens).tolist())
+        ]
+        kept = sorted(children, reverse=True)[:3]
+    (beams,) = beam_search(model, [request], 3, 1.0)
+    assert [beam.tokens for beam in beams] == [[*filter(None, tokens)] for _, tokens in kept]
 
 
 def test_the_first_stochastic_beam_is_a_sample_from_the_model(model, torch_model):

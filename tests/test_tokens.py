@@ -1,4 +1,5 @@
 import random
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -14,7 +15,7 @@ from abccont.tokens.atoms import UNIT_TICKS, atoms_to_passage, home_interval, pa
 from abccont.tokens.bpe import BASE_SIZE, train_bpe
 from abccont.tokens.context import FEATURE_OFFSETS, RECENT_TOKENS, Context, pad_tokens
 from abccont.tokens.examples import AS_WRITTEN, Example, passage_to_spans, shorten_prompt
-from abccont.tokens.timeline import TIME_FEATURES
+from abccont.tokens.timeline import LAG_BARS, TIME_FEATURES
 from abccont.tokens.vocabulary import PAD, Vocabulary
 
 ATOMS_ONLY = Vocabulary.from_merges()
@@ -115,11 +116,28 @@ def test_echoes_are_the_notes_on_the_same_beat_of_earlier_bars():
     ]
 
 
+def test_a_lag_keeps_a_record_of_the_notes_and_leaps_that_it_foretold():
+    passage = passage_of("C2D2E2G2|B8|A8|C2D2E2G2|D2E2F2A2|")
+    words = [" ".join(passage_to_atoms((measure,), Interval(0, 0))).split() for measure in passage]
+    vocabulary = Vocabulary.from_merges(list(dict.fromkeys(tuple(word) for bar in words for word in bar)))
+    prompt, target = (vocabulary.encode(" ".join(chain(*part))) for part in (words[:3], words[3:]))
+    context = Context([example_of(passage[:3], passage[3:])._replace(prompt=prompt)], vocabulary)
+    context.extend(pad_tokens([target]))
+    lags = context.all_steps().lags[0]
+    echoed, _, _, tallies = lags[:4, :, LAG_BARS.index(3)].T
+    assert (echoed.tolist(), tallies.tolist()) == (prompt[:4], [0, 2, 4, 6])
+    _, reached, _, tallies = lags[5:, :, LAG_BARS.index(1)].T
+    assert reached.tolist() == [note.pitches[0].step for note in passage[-1].voices[0][1:]]
+    assert np.diff(tallies).tolist() == [1, 1]
+
+
 @given(st.integers(0, 1000))
 def test_a_step_sees_the_same_in_training_as_in_a_search_that_has_not_seen_the_future(seed):
     chance = random.Random(seed)
     voices = ("|".join(random_bars(chance, 5, ["C", "[EG]", "z", "[Ace]"], (1, 2, 3))) for _ in range(2))
     passage = passage_of("V:1\n{}|\nV:2\n{}|".format(*voices))
+    pickup = passage_of("V:1\nCDEFG|C8|\nV:2\nC5|C8|")[0]  # After a whole bar, it shares that bar's beats.
+    passage = (*passage[:3], pickup, *passage[3:])
     examples = [example_of(passage[:2], passage[2:]), example_of(passage[:4], passage[4:])]
     targets = pad_tokens([example.target for example in examples])
     whole, stepwise = Context(examples, ATOMS_ONLY), Context(examples, ATOMS_ONLY)

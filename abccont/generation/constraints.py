@@ -54,7 +54,7 @@ class TokenFacts:
         self.units = vocabulary.units
         self.is_pad = np.arange(len(vocabulary)) == PAD
         self.is_rest = np.array([None in atoms for atoms in vocabulary.atoms])
-        self.size = np.array([*map(len, steps)])
+        self.size = np.array([*map(len, steps)], np.int8)
         self.top = np.array([max(chord, default=0) for chord in steps])
         self.bottom = np.array([min(chord, default=0) for chord in steps])
         self.chord = np.array([*map(_bits, steps)])
@@ -134,7 +134,7 @@ class Constraints:
             mask &= (owed[:, None] & facts.passed & ~facts.held) == 0
             mask &= np.where(owed[:, None], facts.struck_size, facts.size) <= room[:, None]
         else:
-            mask &= facts.size <= room[:, None]
+            mask &= facts.size <= room[:, None].astype(np.int8)
         mask[timeline.opens_last_bar[moments]] &= ~facts.is_rest
         ending = np.flatnonzero(
             self.binds_ending[self.tunes] & timeline.in_last_measure[moments] & (voices == 0)

@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from abccont.generation.constraints import Constraints, Mask
+from abccont.generation.constraints import Constraints
+from abccont.generation.noise import Noise
 from abccont.generation.rules import Rules
 from abccont.model.runtime import Floats, Model, log_softmax
 from abccont.tokens.context import Context
@@ -25,7 +26,7 @@ Scores = NDArray[np.float64]
 class Request(NamedTuple):
     example: Example
     rules: Rules
-    chance: np.random.Generator | None  # None asks for plain beams.
+    chance: np.random.Generator | None  # None, throughout a batch, asks for plain beams.
     # For part of a target: the whole measures that it must start with, and how many measures it is to reach.
     prefix: Sequence[int] = ()  # Equally long throughout a batch. The rules hold from where it ends.
     measures: int | None = None
@@ -64,6 +65,7 @@ def beam_search(
     scores = np.tile(np.r_[0, np.full(beams - 1, -np.inf)], len(live))
     merits = scores.copy()
     results: list[list[Beam]] = [[] for _ in requests]
+    noise = Noise([request.chance for request in requests if request.chance], beams, len(model.vocabulary))
     while len(live):
         logits = decoder.step(context.next_step()) / np.float32(temperature)
         for index, tune in enumerate(live.tolist()):
@@ -73,12 +75,8 @@ def beam_search(
                     context.onsets[own, context.end] - context.onsets[own, context.prompt_width]
                 )
         odds = log_softmax(np.where(constraints.mask(), logits, -np.inf))
-        tokens, child_merits = _best_children(
-            odds, merits, scores, [requests[tune].chance for tune in live.tolist()], beams
-        )
-        parents, ranks, is_spare = _choose(child_merits, beams)
-        tokens, merits = tokens[parents, ranks], np.where(is_spare, -np.inf, child_merits[parents, ranks])
-        scores = np.where(is_spare, -np.inf, scores[parents] + odds[parents, tokens])
+        parents, tokens, merits = _next_beams(odds, noise.draw(live), merits, scores, beams)
+        scores = np.where(merits > -np.inf, scores[parents] + odds[parents, tokens], -np.inf)
         if (parents != np.arange(len(parents))).any():
             decoder.branch(parents)
             select(parents)
@@ -86,8 +84,7 @@ def beam_search(
         context.extend(tokens[:, None])
 
         finished = (context.timeline.units_left[context.moments] == 0).reshape(-1, beams).all(1)
-        # Dropping rows copies the caches, so it waits until it saves a fair share of the work.
-        if 5 * finished.sum() >= len(live):
+        if finished.any():
             for index in np.flatnonzero(finished):
                 rows = index * beams + np.argsort(-merits[index * beams : (index + 1) * beams], kind="stable")
                 results[live[index]] = [
@@ -95,45 +92,54 @@ def beam_search(
                     for row, target in zip(rows, context.targets[rows], strict=True)
                     if merits[row] > -np.inf
                 ]
-            rows = np.flatnonzero(np.repeat(~finished, beams))
-            decoder.keep(np.flatnonzero(~finished), rows)
+            kept = np.flatnonzero(~finished)
+            kept = kept[_seat(kept)]
+            rows = (beams * kept[:, None] + np.arange(beams)).ravel()
+            decoder.keep(kept, rows)
             select(rows)
-            live, scores, merits = live[~finished], scores[rows], merits[rows]
+            live, scores, merits = live[kept], scores[rows], merits[rows]
     return results
 
 
-def _best_children(
-    odds: Floats, merits: Scores, scores: Scores, chances: Sequence[np.random.Generator | None], beams: int
-) -> tuple[Ints, Scores]:
-    """[row, rank] tokens and merits of each row's best children."""
-    noisy = odds
-    if any(chances):
-        waits = np.ones((len(chances), beams, odds.shape[1]), np.float32)
-        for chance, block in zip(chances, waits, strict=True):
-            if chance:
-                chance.standard_exponential(dtype=np.float32, out=block)
-        noisy = odds - np.log(np.maximum(waits, 1e-30)).reshape(odds.shape)
-    tokens = np.argpartition(-noisy, beams - 1, 1)[:, :beams]
-    children = scores[:, None] + np.take_along_axis(noisy, tokens, 1)
-    if not any(chances):
-        return tokens, children
-    # Shift the children so that the best has its parent's merit, which keeps the draw consistent down the tree.
-    with np.errstate(divide="ignore", invalid="ignore"):
-        gaps = np.log(-np.expm1(children - children.max(1, keepdims=True)))
-        shifted = -np.logaddexp(-merits[:, None], gaps - children)
-    return tokens, np.where(children > -np.inf, shifted, -np.inf)
+def _next_beams(
+    odds: Floats, noise: Floats | None, merits: Scores, scores: Scores, beams: int
+) -> tuple[Ints, Ints, Scores]:
+    """Each row's parent, token and merit. With too few ways to go on, spare rows shadow the best, with no merit."""
+    noisy = odds if noise is None else odds + noise
+    best = noisy.max(1)
+    tops = scores + best
+    if noise is None:
+        merits = tops
+    # Every beam's best child has its merit, so only children that might beat a tune's worst beam need sorting.
+    floors = merits.reshape(-1, beams).min(1).repeat(beams)
+    if noise is not None:
+        floors = -np.logaddexp(-tops, -floors)
+    is_live = merits > -np.inf
+    cuts = np.subtract(floors, scores, out=np.full(len(best), np.inf), where=is_live)
+    cuts = np.where(is_live, np.minimum(np.maximum(cuts, -1e30), best), cuts).astype(np.float32)
+    rows, tokens = np.divmod(np.flatnonzero(noisy >= cuts[:, None]), noisy.shape[1])
+    if len(rows) == len(best) and is_live.all():
+        return rows, tokens, merits
+
+    children = scores[rows] + noisy[rows, tokens]
+    if noise is not None:
+        # Shift the children so that the best has its parent's merit, which keeps the draw consistent down the tree.
+        with np.errstate(divide="ignore"):
+            children = -np.logaddexp(-merits[rows], np.log(-np.expm1(children - tops[rows])) - children)
+    edges = rows.searchsorted(np.arange(0, len(best) + 1, beams))
+    places = edges[:-1, None] + np.arange(beams)
+    is_spare = places >= edges[1:, None]
+    chosen = np.lexsort((-children, rows // beams))[np.where(is_spare, places[:, :1], places).ravel()]
+    seats = _seat(rows[chosen])
+    chosen = chosen[seats]
+    return rows[chosen], tokens[chosen], np.where(is_spare.ravel()[seats], -np.inf, children[chosen])
 
 
-def _choose(child_merits: Scores, beams: int) -> tuple[Ints, Ints, Mask]:
-    """Each row's next parent and rank, and whether it is spare. Where it can, a beam stays in its parent's row."""
-    by_tune = child_merits.reshape(-1, beams * beams)
-    best = np.argsort(-by_tune, 1, kind="stable")[:, :beams]
-    # With too few ways to go on, spare rows shadow the best beam, with no merit.
-    is_spare = np.take_along_axis(by_tune, best, 1) == -np.inf
-    parents, ranks = np.divmod(np.where(is_spare, best[:, :1], best), beams)
-    parents = (parents + beams * np.arange(len(by_tune))[:, None]).ravel()
-    taken, firsts = np.unique(parents, return_index=True)
-    placed = np.full(len(parents), -1)
-    placed[taken] = firsts
-    placed[placed < 0] = np.delete(np.arange(len(parents)), firsts)
-    return parents[placed], ranks.ravel()[placed], is_spare.ravel()[placed]
+def _seat(sources: Ints) -> Ints:
+    """An order for `sources` that leaves as many as it can in their own places, where they need no copying."""
+    taken, firsts = np.unique(sources, return_index=True)
+    stays = taken < len(sources)
+    seats = np.full(len(sources), -1)
+    seats[taken[stays]] = firsts[stays]
+    seats[seats < 0] = np.delete(np.arange(len(sources)), firsts[stays])
+    return seats

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from abccont.errors import ModelError, Place
 from abccont.manifest import read_manifest
 
-MODEL_VERSION = 1
+MODEL_VERSION = 2
 MANIFEST_FILE = "model.json"
 BACKBONE_FILE = "config.json"
 WEIGHTS_FILE = "model.safetensors"

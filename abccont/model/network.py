@@ -4,6 +4,8 @@ Musical time takes the place of token positions, so no prompt or target is too l
 """
 
 import json
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from transformers import AutoConfig, AutoModel, EncoderDecoderModel
 
 from abccont.errors import ModelError, Place
 from abccont.files import write_file
+from abccont.model.copying import Copier
 from abccont.model.folder import BACKBONE_FILE, WEIGHTS_FILE, ModelFolder
 from abccont.score.pitch import Pitch
 from abccont.tokens.atoms import LENGTHS, STEPS, Hold, Length
@@ -22,6 +25,7 @@ from abccont.tokens.context import FEATURE_SIZES, SHOWN_TOKENS
 from abccont.tokens.vocabulary import PAD, Vocabulary
 
 ECHO_WIDTH = 48
+COPIER_SCALE = 0.25  # Embeddings are small, and would be drowned while the copier is still learning.
 BERT2BERT = "encoder-decoder"
 # Where each kind of trait starts: staff step, pitch class, accidental, hold, length, and then the rest.
 _CLASS, _ALTER, _HOLD, _LENGTH = STEPS, STEPS + 12, STEPS + 17, STEPS + 18
@@ -88,6 +92,7 @@ class Network(nn.Module):
             self.echo_narrow = nn.Linear(width, ECHO_WIDTH, bias=False)
             self.echo_mix = nn.Linear((SHOWN_TOKENS - 1) * ECHO_WIDTH, width, bias=False)
             self.echo_gates = nn.Linear(width, SHOWN_TOKENS)
+            self.copier = Copier(width, vocabulary)
 
     def token_table(self) -> Tensor:
         """[token, width], for both input and output."""
@@ -97,57 +102,65 @@ class Network(nn.Module):
     def _timed(self, vectors: Tensor, features: Tensor) -> Tensor:
         return self.input_norm(vectors + sum_embeddings(self.feature_vectors, features))
 
-    def embed_prompt(self, table: Tensor, tokens: Tensor, features: Tensor) -> Tensor:
-        return self._timed(nn.functional.embedding(tokens, table), features)
-
-    def embed_steps(self, table: Tensor, shown: Tensor, features: Tensor) -> Tensor:
-        vectors = nn.functional.embedding(shown[..., 0], table)
+    def embed_prompt(self, table: Tensor, tokens: Tensor, features: Tensor, marks: Tensor) -> Tensor:
+        vectors = nn.functional.embedding(tokens, table)
         if self.echoes:
-            echoed = nn.functional.embedding(shown[..., 1:], self.echo_narrow(table))
-            vectors = vectors + self.echo_mix(echoed.flatten(-2))
+            vectors = vectors + COPIER_SCALE * self.copier.embed_marks(marks)
         return self._timed(vectors, features)
 
-    def score(self, table: Tensor, hidden: Tensor, shown: Tensor) -> Tensor:
-        """Logits of the next token. Gates let the network favour or shun each token that it was shown."""
-        hidden = self.output_norm(hidden)
+    def predict(self, table: Tensor, steps: Sequence[Tensor], decoder: Callable[[Tensor], Tensor]) -> Tensor:
+        """[row, step, token] logits, from the arrays of `Steps` and a function that runs the decoder's layers."""
+        shown, features, lags = steps
+        vectors = nn.functional.embedding(shown[..., 0], table)
+        if self.echoes:
+            keys = self.copier.keys(lags)
+            echoed = nn.functional.embedding(shown[..., 1:], self.echo_narrow(table))
+            vectors = vectors + self.echo_mix(echoed.flatten(-2))
+            vectors = vectors + COPIER_SCALE * self.copier.embed(table, lags, keys)
+        hidden = self.output_norm(decoder(self._timed(vectors, features)))
         logits = nn.functional.linear(hidden, table, self.token_bias).float()
         if self.echoes:
-            logits = logits.scatter_add(hidden.dim() - 1, shown, self.echo_gates(hidden).float())
+            # Gates let the network favour or shun each token that it was shown.
+            logits = logits.scatter_add(2, shown, self.echo_gates(hidden).float())
+            logits = self.copier.vote(logits, hidden, lags, keys)
         return logits
 
-    def _run(self, stack: nn.Module, vectors: Tensor, **arguments: Any) -> Any:
+    def _run(self, stack: nn.Module, vectors: Tensor, **arguments: Any) -> Tensor:
         if self.is_bert:
             zeros = vectors.new_zeros(vectors.shape[:2], dtype=torch.long)
             arguments |= {"position_ids": zeros, "token_type_ids": zeros}
-        return stack(inputs_embeds=vectors, **arguments)
+        return stack(inputs_embeds=vectors, **arguments).last_hidden_state
 
-    def encode(self, table: Tensor, tokens: Tensor, features: Tensor) -> Tensor:
-        vectors = self.embed_prompt(table, tokens, features)
-        return self._run(self.encoder, vectors, attention_mask=tokens != PAD).last_hidden_state
+    def encode(self, table: Tensor, tokens: Tensor, features: Tensor, marks: Tensor) -> Tensor:
+        vectors = self.embed_prompt(table, tokens, features, marks)
+        return self._run(self.encoder, vectors, attention_mask=tokens != PAD)
 
     def decode(
-        self,
-        table: Tensor,
-        memory: Tensor,
-        visible: Tensor,
-        shown: Tensor,
-        features: Tensor,
-        cache: Any = None,
+        self, table: Tensor, memory: Tensor, visible: Tensor, steps: Sequence[Tensor], cache: Any = None
     ) -> Tensor:
-        hidden = self._run(
+        decoder = partial(
+            self._run,
             self.decoder,
-            self.embed_steps(table, shown, features),
             encoder_hidden_states=memory,
             encoder_attention_mask=visible,
             cache=cache,
             use_cache=cache is not None,
-        ).last_hidden_state
-        return self.score(table, hidden, shown)
+        )
+        return self.predict(table, steps, decoder)
 
-    def forward(self, prompt: Tensor, prompt_features: Tensor, shown: Tensor, features: Tensor) -> Tensor:
+    def forward(
+        self,
+        prompt: Tensor,
+        prompt_features: Tensor,
+        marks: Tensor,
+        shown: Tensor,
+        features: Tensor,
+        lags: Tensor,
+    ) -> Tensor:
         """[pair, step, token] logits, from the arrays of a `Context`."""
         table = self.token_table()
-        return self.decode(table, self.encode(table, prompt, prompt_features), prompt != PAD, shown, features)
+        memory = self.encode(table, prompt, prompt_features, marks)
+        return self.decode(table, memory, prompt != PAD, (shown, features, lags))
 
 
 def build_backbone(config: Any) -> Any:
@@ -166,9 +179,9 @@ def save_weights(network: nn.Module, folder: Path) -> None:
     write_file(folder / WEIGHTS_FILE, save(weights))
 
 
-def load_weights(network: nn.Module, folder: ModelFolder) -> None:
+def load_weights(network: nn.Module, folder: ModelFolder, defaults: dict[str, Tensor] | None = None) -> None:
     try:
-        network.load_state_dict(load_file(folder.path / WEIGHTS_FILE))
+        network.load_state_dict((defaults or {}) | load_file(folder.path / WEIGHTS_FILE))
     except (OSError, RuntimeError, SafetensorError) as error:
         raise folder.damaged(WEIGHTS_FILE) from error
 
@@ -192,5 +205,6 @@ def load_network(folder: ModelFolder, vocabulary: Vocabulary, dropout: float | N
             "not a built-in transformers encoder-decoder; restore it", Place(str(path))
         ) from error
     network = Network(backbone, vocabulary, folder.manifest["echoes"])
-    load_weights(network, folder)
+    lacks_copier = folder.manifest["version"] == 1 and network.echoes
+    load_weights(network, folder, network.copier.state_dict(prefix="copier.") if lacks_copier else None)
     return network.eval()

@@ -9,9 +9,9 @@ from abccont.model.folder import ENCODER_FILE, STEP_FILE, ModelFolder
 from abccont.model.runtime import Floats
 from abccont.tokens.context import Prompts, Steps
 from abccont.tokens.timeline import Ints
-from abccont.tokens.vocabulary import TOKENIZER_FILE
+from abccont.tokens.vocabulary import PAD, TOKENIZER_FILE
 
-CACHE_GROWTH = 24
+CACHE_GROWTH = 16
 
 
 def open_session(folder: ModelFolder, name: str) -> onnxruntime.InferenceSession:
@@ -32,48 +32,75 @@ class OnnxRuntime:
     def __init__(self, folder: ModelFolder, tokens: int) -> None:
         self.encoder, self.step = open_session(folder, ENCODER_FILE), open_session(folder, STEP_FILE)
         self.input_names = [item.name for item in self.step.get_inputs()]
+        # Graphs without a copier, like those of format 1, take fewer of a step's arrays.
+        self.step_fields = [name for name in Steps._fields if name in self.input_names]
         if self.step.get_outputs()[0].shape[-1] != tokens:
             raise folder.damaged(TOKENIZER_FILE)
 
     def start(self, prompts: Prompts, beams: int) -> "OnnxDecoder":
-        return OnnxDecoder(self, self.encoder.run(None, prompts._asdict()), beams)
+        """Each prompt is read alone and padded on the right, which leaves its sums the same in any batch."""
+        names = [item.name for item in self.encoder.get_inputs()]
+        memories: list[Floats] = []
+        for tune, length in enumerate(np.count_nonzero(prompts.tokens != PAD, 1)):
+            own = self.encoder.run(
+                None, {name: getattr(prompts, name)[tune, None, -length:] for name in names}
+            )
+            own[2::2] = [values.swapaxes(2, 3) for values in own[2::2]]
+            if not memories:
+                tunes, width = prompts.tokens.shape
+                memories = [np.zeros((tunes, *part.shape[1:3], width), np.float32) for part in own]
+                memories[0][:] = -np.inf
+            for memory, part in zip(memories, own, strict=True):
+                memory[tune, ..., :length] = part[0]
+        memories[2::2] = [values.swapaxes(2, 3).copy() for values in memories[2::2]]
+        return OnnxDecoder(self, memories, beams)
 
 
 class OnnxDecoder:
+    """`memories` are a bias and then each layer's keys and values, as are `pasts` without the bias.
+
+    Keys have their tokens on the last axis, and values on the one before.
+    """
+
     def __init__(self, runtime: OnnxRuntime, memories: list[Floats], beams: int) -> None:
         self.runtime = runtime
         self.memories = memories
         tunes, heads, head_width, _ = memories[1].shape
         self.length = 0
         self.bias = np.zeros(0, np.float32)  # Hides the part of the cache that is still empty.
-        self.keys = np.zeros((len(memories) // 2, tunes * beams, heads, head_width, 0), np.float32)
-        self.values = self.keys.swapaxes(3, 4)
+        keys = np.zeros((tunes * beams, heads, head_width, 0), np.float32)
+        self.pasts = [keys, keys.swapaxes(2, 3)] * (len(memories) // 2)
 
     def _grow(self) -> None:
         self.bias = np.concatenate([self.bias, np.full(CACHE_GROWTH, -np.inf, np.float32)])
-        keys = np.zeros((*self.keys.shape[:4], len(self.bias)), np.float32)
-        values = np.zeros(keys.swapaxes(3, 4).shape, np.float32)
-        keys[..., : self.length], values[..., : self.length, :] = self.keys, self.values
-        self.keys, self.values = keys, values
+        for index, past in enumerate(self.pasts):
+            axis = 3 - index % 2
+            room = (*past.shape[:axis], CACHE_GROWTH, *past.shape[axis + 1 :])
+            self.pasts[index] = np.concatenate([past, np.zeros(room, np.float32)], axis)
 
     def step(self, steps: Steps) -> Floats:
         if self.length == len(self.bias):
             self._grow()
-        rows = (array.reshape(len(self.memories[0]), -1, array.shape[-1]) for array in steps)
-        pasts = (part for layer in zip(self.keys, self.values, strict=True) for part in layer)
-        inputs = zip(self.runtime.input_names, (*rows, self.bias, *self.memories, *pasts), strict=True)
+        arrays = (getattr(steps, name) for name in self.runtime.step_fields)
+        rows = (array.reshape(len(self.memories[0]), -1, *array.shape[2:]) for array in arrays)
+        inputs = zip(self.runtime.input_names, (*rows, self.bias, *self.memories, *self.pasts), strict=True)
         logits, *fresh = self.runtime.step.run(None, dict(inputs))
-        parts = np.array(fresh)[..., 0, :]
-        self.keys[..., self.length], self.values[..., self.length, :] = parts[0::2], parts[1::2]
+        for layer in range(0, len(fresh), 2):
+            self.pasts[layer][..., self.length] = fresh[layer][:, :, 0]
+            self.pasts[layer + 1][:, :, self.length] = fresh[layer + 1][:, :, 0]
         self.bias[self.length] = 0
         self.length += 1
         return logits.reshape(-1, logits.shape[-1])
 
     def branch(self, parents: Ints) -> None:
-        moved = np.flatnonzero(parents != np.arange(len(parents)))
-        self.keys[:, moved] = self.keys[:, parents[moved]]
-        self.values[:, moved] = self.values[:, parents[moved]]
+        self.pasts = _select_in_place(self.pasts, parents)
 
     def keep(self, tunes: Ints, rows: Ints) -> None:
-        self.memories = [memory[tunes] for memory in self.memories]
-        self.keys, self.values = self.keys.take(rows, 1), self.values.take(rows, 1)
+        self.memories, self.pasts = _select_in_place(self.memories, tunes), _select_in_place(self.pasts, rows)
+
+
+def _select_in_place(arrays: list[Floats], rows: Ints) -> list[Floats]:
+    moved = np.flatnonzero(rows != np.arange(len(rows)))
+    for array in arrays:
+        array[moved] = array[rows[moved]]
+    return [array[: len(rows)] for array in arrays]

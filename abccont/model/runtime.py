@@ -31,7 +31,7 @@ class Decoder(Protocol):
         """Give each row the past of a row of the same tune. Rows that keep their own cost nothing."""
 
     def keep(self, tunes: Ints, rows: Ints) -> None:
-        """Drop all but these tunes, which have these rows."""
+        """Drop all but these tunes, which have these rows. Those that keep their places cost nothing."""
 
 
 class Runtime(Protocol):
@@ -79,10 +79,10 @@ class Model:
         decoder = self.runtime.start(context.prompts(), beams=1)
         targets = pad_tokens([example.target for example in examples])
         context.extend(targets)
-        shown, features = context.all_steps()
+        steps = context.all_steps()
         scores = np.zeros(targets.shape, np.float32)
         for step, tokens in enumerate(targets.T):
-            logits = decoder.step(Steps(shown[:, step, None], features[:, step, None]))
+            logits = decoder.step(Steps._make(array[:, step, None] for array in steps))
             scores[:, step] = log_softmax(logits)[np.arange(len(tokens)), tokens]
         return np.where(targets == PAD, 0, scores)
 

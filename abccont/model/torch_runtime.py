@@ -1,6 +1,7 @@
 """Decoding with the network itself, for any architecture, and on a GPU if there is one."""
 
 import torch
+from numpy.typing import ArrayLike
 from transformers import DynamicCache, EncoderDecoderCache
 
 from abccont.model.folder import ModelFolder
@@ -24,17 +25,17 @@ class TorchDecoder:
     def __init__(self, network: Network, prompts: Prompts, beams: int) -> None:
         self.network = network
         self.table = network.token_table()
-        tokens, features = map(self._tensor, prompts)
-        self.memory = network.encode(self.table, tokens, features).repeat_interleave(beams, 0)
+        tokens, features, marks = map(self._tensor, prompts)
+        self.memory = network.encode(self.table, tokens, features, marks).repeat_interleave(beams, 0)
         self.visible = (tokens != PAD).repeat_interleave(beams, 0)
         self.cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
 
-    def _tensor(self, array: Ints) -> torch.Tensor:
+    def _tensor(self, array: ArrayLike) -> torch.Tensor:
         return torch.tensor(array, device=self.table.device)
 
     def step(self, steps: Steps) -> Floats:
-        shown, features = map(self._tensor, steps)
-        logits = self.network.decode(self.table, self.memory, self.visible, shown, features, self.cache)
+        tensors = [*map(self._tensor, steps)]
+        logits = self.network.decode(self.table, self.memory, self.visible, tensors, self.cache)
         return logits[:, 0].cpu().numpy()
 
     def branch(self, parents: Ints) -> None:

@@ -34,20 +34,27 @@ TIME_FEATURES = {
     "register": len(Level),
     "is_shifted": 2,
 }
-# An echo is an earlier moment that tends to predict this one: the previous note of the voice, the voice above,
-# and the same beat this many bars back.
+# An echo is an earlier moment that tends to predict this one. The near ones are the previous note of the voice and
+# the voice above. The others lag by some bars, or by a beat. The main echoes are the near ones and the first lags.
+NEAR_ECHOES = 2
 ECHO_BARS = (1, 2, 4, 8)
-ECHOES = 2 + len(ECHO_BARS)
+ECHOES = NEAR_ECHOES + len(ECHO_BARS)
+LAG_BARS = (*ECHO_BARS, 3, 5, 6, 7, 9, 10, 11, 12, 13, 14, 15, 0.5, 1.5, 2.5, 3.5)
+LAGS = len(LAG_BARS) + 1
 NEVER = -1
 
 
 class Timeline(NamedTuple):
     features: Ints  # [time, len(TIME_FEATURES)]
-    echo_times: Ints  # [time, ECHOES]
+    near_echoes: Ints  # [time, NEAR_ECHOES]
     units_left: Ints  # [time], to the end of the voice's measure
     voice: Ints  # [time]
     opens_last_bar: NDArray[np.bool_]  # [time]
     in_last_measure: NDArray[np.bool_]  # [time]
+    # Slots lay each voice out in bars of one length, so that a lag is a subtraction.
+    slot: Ints  # [time]
+    time_at: Ints  # [slot]
+    lags: Ints  # [1, LAGS], in slots
 
 
 def _bar_numbers(prompt: Sequence[Span], target: Sequence[Span]) -> list[int]:
@@ -91,15 +98,20 @@ def example_to_timeline(example: Example) -> Timeline:
     ]
     features = np.minimum(np.stack(columns, 1), np.array([*TIME_FEATURES.values()]) - 1)
 
-    bar = np.cumsum(starts == 0)[measure] + max(ECHO_BARS)  # Offset so that looking back stays in the array.
-    time_at = np.full((bar[-1] + 1, voices, position.max() + 1), NEVER)
-    time_at[bar, voice, position] = time
+    bar_slots = position.max() + 1
+    lags = np.array([[*(bar_slots * np.array(LAG_BARS)), min(beat[-1], bar_slots)]], np.int64).clip(min=1)
+    bar = np.cumsum(starts == 0)[measure]
+    margin = lags.max()  # So that looking back stays within the voice.
+    voice_slots = margin + (bar[-1] + 1) * bar_slots
+    slot = voice * voice_slots + margin + bar * bar_slots + position
+    time_at = np.full(voices * voice_slots, NEVER)
+    time_at[slot] = time
     earlier_cell_end = np.concatenate([np.zeros(voices, int), cell_ends])[cell]
-    echoes = [
+    near_echoes = [
         np.where(opens_cell, earlier_cell_end, time) - 1,
         np.where(voice > 0, time - lengths[measure], NEVER),
-        *(time_at[bar - back, voice, position] for back in ECHO_BARS),
     ]
     opens_last_bar = opens_cell & (measure == np.flatnonzero(np.r_[True, starts[1:] == 0])[-1])
-    tables = (features, np.stack(echoes, 1), left, voice, opens_last_bar, measure == len(spans) - 1)
-    return Timeline(*(np.concatenate([table, np.zeros_like(table[:1])]) for table in tables))
+    tables = (features, np.stack(near_echoes, 1), left, voice, opens_last_bar, measure == len(spans) - 1)
+    ended = [np.concatenate([table, np.zeros_like(table[:1])]) for table in tables]
+    return Timeline._make([*ended, np.append(slot, margin), time_at, lags])

@@ -21,6 +21,8 @@ class Vocabulary:
         self.atoms = [[CHARACTER_TO_ATOM[character] for character in text] for text in self.texts]
         # A token that stops inside a word has length 0.
         self.units = np.array([sum(a.units for a in atoms if type(a) is Length) for atoms in self.atoms])
+        # The staff step of a token's top note, or 0 if it has none.
+        self.steps = np.array([getattr(atoms[0], "step", 0) if atoms else 0 for atoms in self.atoms])
 
     def __len__(self) -> int:
         return len(self.texts)

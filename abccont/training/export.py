@@ -6,6 +6,8 @@ owns the self-attention cache, so a step copies neither. Other architectures run
 
 import io
 import warnings
+from copy import deepcopy
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +19,9 @@ from torch import Tensor, nn
 from abccont.model.folder import ENCODER_FILE, STEP_FILE
 from abccont.model.network import Network
 from abccont.tokens.context import FEATURE_SIZES, SHOWN_TOKENS
-from abccont.tokens.timeline import TIME_FEATURES
+from abccont.tokens.timeline import LAGS, TIME_FEATURES
 from abccont.tokens.vocabulary import PAD
+from abccont.training.quantising import input_ranges, quantise
 
 HIDDEN = -1e9
 
@@ -29,8 +32,8 @@ def _heads(attention: Any, vectors: Tensor) -> Tensor:
 
 
 def _attend(attention: Any, hidden: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
-    """`keys` are transposed."""
-    queries = _heads(attention, attention.q_proj(hidden) * attention.scaling)
+    """`keys` are transposed, and `_streamline` has scaled the queries."""
+    queries = _heads(attention, attention.q_proj(hidden))
     mixed = (queries @ keys + bias).softmax(-1) @ values
     return attention.out_proj(mixed.transpose(1, 2).flatten(2))
 
@@ -50,9 +53,10 @@ class EncoderGraph(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, tokens: Tensor, features: Tensor) -> tuple[Tensor, ...]:
+    def forward(self, tokens: Tensor, features: Tensor, marks: Tensor) -> tuple[Tensor, ...]:
         network, encoder = self.network, self.network.encoder
-        hidden = encoder.layernorm_embedding(network.embed_prompt(network.token_table(), tokens, features))
+        vectors = network.embed_prompt(network.token_table(), tokens, features, marks)
+        hidden = encoder.layernorm_embedding(vectors)
         bias = (tokens == PAD).float()[:, None, None] * HIDDEN
         for layer in encoder.layers:
             normed = layer.self_attn_layer_norm(hidden)
@@ -69,36 +73,33 @@ class StepGraph(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(
-        self, shown: Tensor, features: Tensor, past_bias: Tensor, memory_bias: Tensor, *caches: Tensor
-    ) -> tuple[Tensor, ...]:
-        network, decoder = self.network, self.network.decoder
-        table = network.token_table()
-        memories, pasts = caches[: len(caches) // 2], caches[len(caches) // 2 :]
-        hidden = decoder.layernorm_embedding(
-            network.embed_steps(table, shown, features)
-        )  # [tune, beam, width]
+    def forward(self, shown: Tensor, features: Tensor, lags: Tensor, *caches: Tensor) -> tuple[Tensor, ...]:
         fresh: list[Tensor] = []
+        layers = partial(self._layers, fresh, *caches)
+        return self.network.predict(self.network.token_table(), (shown, features, lags), layers), *fresh
+
+    def _layers(self, fresh: list[Tensor], *inputs: Tensor) -> Tensor:
+        decoder = self.network.decoder
+        past_bias, memory_bias, *caches, hidden = inputs
+        memories, pasts = caches[: len(caches) // 2], caches[len(caches) // 2 :]
+        hidden = decoder.layernorm_embedding(hidden)
+        shape = torch._shape_as_tensor(hidden)  # [tune, beam, width]
         for index, layer in enumerate(decoder.layers):
-            own, normed = layer.self_attn, layer.self_attn_layer_norm(hidden)
-            query, key, value = (
-                project(normed).reshape(-1, own.num_heads, 1, own.head_dim)
-                for project in (own.q_proj, own.k_proj, own.v_proj)
-            )
-            query = query * own.scaling
+            own = layer.self_attn
+            parts = own.all_proj(layer.self_attn_layer_norm(hidden))
+            query, key, value = parts.reshape(-1, 3 * own.num_heads, 1, own.head_dim).split(own.num_heads, 1)
             past_keys, past_values = pasts[2 * index : 2 * index + 2]
-            scores = torch.cat(
-                [(query * key).sum(-1, keepdim=True), query @ past_keys + past_bias], -1
-            ).softmax(-1)
+            scores = torch.cat([(query * key).sum(-1, keepdim=True), query @ past_keys + past_bias], -1)
+            scores = scores.softmax(-1)
             mixed = scores[..., :1] * value + scores[..., 1:] @ past_values
-            hidden = hidden + own.out_proj(mixed.reshape_as(hidden))
+            hidden = hidden + own.out_proj(torch._reshape_from_tensor(mixed, shape))
             normed = layer.encoder_attn_layer_norm(hidden)
             keys, values = memories[2 * index : 2 * index + 2]
             hidden = _feed_forward(
                 layer, hidden + _attend(layer.encoder_attn, normed, keys, values, memory_bias)
             )
             fresh += [key, value]
-        return network.score(table, decoder.layer_norm(hidden), shown), *fresh
+        return decoder.layer_norm(hidden)
 
 
 def export_graph(
@@ -138,30 +139,54 @@ def _halve_weights(graph: onnx.GraphProto) -> None:
             )
 
 
-def export_onnx(network: Network, folder: Path) -> None:
-    """Write the two graphs, if the architecture has them."""
+@torch.no_grad()
+def _streamline(network: Network, batch: dict[str, Tensor]) -> Network:
+    """A copy for the graphs: with queries scaled beforehand, one projection for a step's attention, and integers."""
+    network = deepcopy(network).eval()
+    ranges = input_ranges(network, batch)
+    for attention in network.modules():
+        if hasattr(attention, "q_proj"):
+            for weights in attention.q_proj.parameters():
+                weights *= attention.scaling
+    for layer in network.decoder.layers:
+        own = layer.self_attn
+        own.all_proj = nn.Linear(own.embed_dim, 3 * own.embed_dim)
+        for name, weights in own.all_proj.named_parameters():
+            weights.copy_(torch.cat([getattr(part, name) for part in (own.q_proj, own.k_proj, own.v_proj)]))
+        ranges[own.all_proj] = ranges[own.q_proj]
+    if network.echoes:
+        del ranges[network.echo_narrow]  # Its input is constant, so it is worked out only once.
+    quantise(network, ranges)
+    return network
+
+
+def export_onnx(network: Network, folder: Path, batch: dict[str, Tensor]) -> None:
+    """Write the two graphs, if the architecture has them. `batch` has typical arguments of the network."""
     if network.backbone_config.model_type != "mbart":
         return
+    network = _streamline(network, batch)
     tunes, beams, length, past = 2, 3, 5, 7
     prompts = {0: "tune", 1: "token"}
     tokens = torch.ones(tunes, length, dtype=torch.long)
     features = torch.zeros(tunes, length, len(TIME_FEATURES) + 1, dtype=torch.long)
+    marks = torch.zeros(tunes, length, LAGS, dtype=torch.int8)
     parts = [f"{part}_{index}" for index in range(len(network.decoder.layers)) for part in ("keys", "values")]
     memory_names = ["memory_bias", *(f"memory_{part}" for part in parts)]
     encoder = EncoderGraph(network)
     export_graph(
         encoder,
-        {"tokens": (tokens, prompts), "features": (features, prompts)},
+        {"tokens": (tokens, prompts), "features": (features, prompts), "marks": (marks, prompts)},
         memory_names,
         folder / ENCODER_FILE,
     )
 
     with torch.no_grad():
-        memories = encoder(tokens, features)
+        memories = encoder(tokens, features, marks)
     rows = {0: "tune", 1: "beam"}
     inputs = {
         "shown": (torch.ones(tunes, beams, SHOWN_TOKENS, dtype=torch.long), rows),
         "features": (torch.zeros(tunes, beams, len(FEATURE_SIZES), dtype=torch.long), rows),
+        "lags": (torch.zeros(tunes, beams, 4, LAGS, dtype=torch.long), rows),
         "past_bias": (torch.zeros(past), {0: "past"}),
     }
     for name, memory in zip(memory_names, memories, strict=True):

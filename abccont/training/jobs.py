@@ -16,6 +16,8 @@ from abccont.training.export import export_onnx
 from abccont.training.fitting import Job, Row
 from abccont.training.indexing import index_dataset
 
+SAMPLE_PAIRS = 24  # From which the graphs take the scales of their integers.
+
 
 def validation_rows(prepared: Prepared, most: int) -> list[Row]:
     """Evenly spaced validation pairs, shortest first."""
@@ -54,7 +56,9 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
         np.save(folder / TRAINED_ON_FILE, trained_on)
         index_dataset(prepared, start).save(folder)
         save_network(network, folder)
-        export_onnx(network, folder)
+        sample = Collator(*whole, train.max_target_tokens)(validation_rows(prepared, SAMPLE_PAIRS))
+        del sample["labels"]
+        export_onnx(network, folder, sample)
         return {"kind": "tokens", "echoes": network.echoes, "max_prompt_tokens": settings.max_prompt_tokens}
 
     whole = vocabulary, prepared.vocabulary, settings.max_prompt_tokens

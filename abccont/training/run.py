@@ -41,9 +41,8 @@ def run_training(
     check_settings(recipe.train)
     prepared = open_dataset(dataset)
     # A run resumes only under the same record.
-    record = (
-        f"# Dataset {prepared.manifest['digest']}, from {start or 'new weights'}\n{recipe_to_yaml(recipe)}"
-    )
+    origin = f"{prepared.manifest['digest']}, from {start or 'new weights'}, in format {MODEL_VERSION}"
+    record = f"# Dataset {origin}\n{recipe_to_yaml(recipe)}"
     resuming = may_resume(run, record, [dataset, *([locate_model(start)] if start else [])], overwrite)
     transformers.set_seed(recipe.train.seed)
     job = (text_job if recipe.model.is_text else continuation_job)(prepared, recipe, start)
@@ -95,7 +94,7 @@ def may_resume(run: Path, record: str, inputs: list[Path], overwrite: bool) -> b
     if not earlier.startswith("# Dataset "):
         raise OutputError("already exists and holds other files; choose a new folder", Place(str(run)))
     if earlier != record and not overwrite and any((run / CHECKPOINTS).glob("*")):
-        remedy = "repeat the command that began it, or pass --overwrite"
+        remedy = "repeat the command that began it, with the same release, or pass --overwrite"
         raise OutputError(f"holds an unfinished run of other data or settings; {remedy}", Place(str(run)))
     return earlier == record and not overwrite
 

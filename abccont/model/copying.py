@@ -1,0 +1,96 @@
+"""The copier: the part of the network that decides which earlier bar, if any, the music is now repeating.
+
+Each lag is summed up by a key, made from its record and its tally. The keys, and a blend of the tokens that the lags
+foretell, join the decoder's input. At the output each lag votes for its token, for its staff step at any length,
+and for the step that the same leap would reach. A new copier changes nothing, as its outputs start at zero.
+"""
+
+from math import prod
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from abccont.tokens.atoms import STEPS
+from abccont.tokens.context import HIT, RECORD_DIGITS, TALLIES
+from abccont.tokens.timeline import LAGS
+from abccont.tokens.vocabulary import PAD, Vocabulary
+
+KEY_WIDTH = 16
+VOTES = 3
+
+
+def _silent(inputs: int, outputs: int) -> nn.Linear:
+    layer = nn.Linear(inputs, outputs)
+    for parameter in layer.parameters():
+        nn.init.zeros_(parameter)
+    return layer
+
+
+def _record_digits() -> Tensor:
+    """[record, digit and value], one-hot."""
+    digits = np.unravel_index(np.arange(prod(RECORD_DIGITS)), RECORD_DIGITS, order="F")
+    columns = [np.eye(size)[digit] for size, digit in zip(RECORD_DIGITS, digits, strict=True)]
+    return torch.tensor(np.concatenate(columns, 1), dtype=torch.float32)
+
+
+class Copier(nn.Module):
+    digits: Tensor
+    steps: Tensor
+    tokens_on_step: Tensor
+    tally_offsets: Tensor
+
+    def __init__(self, width: int, vocabulary: Vocabulary) -> None:
+        super().__init__()
+        steps = torch.tensor(vocabulary.steps)
+        self.register_buffer("digits", _record_digits(), persistent=False)
+        self.register_buffer("steps", steps, persistent=False)
+        self.register_buffer("tokens_on_step", torch.eye(STEPS)[:, steps], persistent=False)
+        self.register_buffer("tally_offsets", torch.arange(LAGS) * TALLIES, persistent=False)
+        self.read_record = nn.Sequential(
+            nn.Linear(sum(RECORD_DIGITS), 4 * KEY_WIDTH), nn.GELU(), nn.Linear(4 * KEY_WIDTH, KEY_WIDTH)
+        )
+        self.lag_vectors = nn.Parameter(torch.randn(LAGS, 1, KEY_WIDTH) * 0.3)
+        self.tally_vectors = nn.Parameter(torch.randn(TALLIES, KEY_WIDTH) * 0.1)
+        self.trust = nn.Parameter(torch.randn(KEY_WIDTH, 1) * 0.3)
+        self.from_marks = _silent(HIT * LAGS, width)
+        self.from_lags = _silent(width + LAGS * KEY_WIDTH, width)
+        self.queries = _silent(width, VOTES * KEY_WIDTH)
+        self.votes_by_lag = _silent(width, VOTES * LAGS)
+
+    def embed_marks(self, marks: Tensor) -> Tensor:
+        """What the encoder is told of how each token of the prompt repeats earlier ones."""
+        marks = marks.float()
+        return self.from_marks(torch.cat([marks.clamp(max=1), (marks - 1).relu()], -1))
+
+    def keys(self, lags: Tensor) -> Tensor:
+        """[row, step, lag, KEY_WIDTH], from `Steps.lags`."""
+        echoed, _, records, tallies = lags.unbind(2)
+        with torch.autocast(lags.device.type, enabled=False):
+            by_record = self.read_record(self.digits)
+        by_tally = (self.lag_vectors + self.tally_vectors).flatten(0, 1)
+        keys = nn.functional.embedding(records, by_record)
+        keys = keys + nn.functional.embedding(tallies + self.tally_offsets, by_tally)
+        return keys.relu() * (echoed != PAD)[..., None]
+
+    def embed(self, table: Tensor, lags: Tensor, keys: Tensor) -> Tensor:
+        echoed = lags[:, :, 0]
+        with torch.autocast(lags.device.type, enabled=False):
+            shares = (keys @ self.trust).transpose(2, 3).softmax(-1)
+            if torch.jit.is_tracing():  # A bag of embeddings is quicker to train, but exports as a loop.
+                blend = (shares @ table[echoed]).squeeze(2)
+            else:
+                blend = nn.functional.embedding_bag(
+                    echoed.flatten(0, 1), table, mode="sum", per_sample_weights=shares.flatten(0, 2)
+                ).unflatten(0, keys.shape[:2])
+        return self.from_lags(torch.cat([blend, keys.flatten(2)], -1))
+
+    def vote(self, logits: Tensor, hidden: Tensor, lags: Tensor, keys: Tensor) -> Tensor:
+        echoed, reached = lags[:, :, 0], lags[:, :, 1]
+        queries = self.queries(hidden).float().unflatten(2, (VOTES, KEY_WIDTH))
+        votes = self.votes_by_lag(hidden).float().unflatten(2, (VOTES, LAGS))
+        with torch.autocast(lags.device.type, enabled=False):
+            votes = (votes + queries @ keys.transpose(2, 3)) * (echoed != PAD)[:, :, None]
+        steps = torch.cat([self.steps[echoed], reached], 2)
+        by_step = torch.zeros_like(logits[..., :STEPS]).scatter_add(2, steps, votes[:, :, 1:].flatten(2))
+        return (logits + by_step @ self.tokens_on_step).scatter_add(2, echoed, votes[:, :, 0])
