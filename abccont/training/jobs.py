@@ -45,7 +45,8 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
         network = Network(new_backbone(settings), vocabulary, settings.echoes)
     elif (locate_model(start) / MANIFEST_FILE).exists():
         folder = open_model(start)
-        vocabulary = Vocabulary.load(folder.path)
+        if (own := Vocabulary.load(folder.path)).texts != vocabulary.texts:
+            vocabulary = own
         network = load_network(folder, vocabulary, settings.dropout)
         trained_on = np.union1d(trained_on, folder.trained_on())
     else:
