@@ -1,14 +1,13 @@
 """Add a critic to a finished run, so that generate ranks its beams by how real they seem."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from abccont.cli import report
-from abccont.errors import AbccontError
+from abccont.cli import reporting_errors
 from abccont.generation.critic_training import train_critic
 
 
+@reporting_errors()
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
@@ -16,11 +15,7 @@ def main() -> None:
     parser.add_argument("--pairs", type=int, default=10_000, help="how many real pairs to learn from")
     parser.add_argument("--overwrite", action="store_true", help="replace the run's critic")
     arguments = parser.parse_args()
-    try:
-        bits = train_critic(arguments.dataset, arguments.run, arguments.pairs, arguments.overwrite)
-    except (AbccontError, OSError) as error:
-        report(error)
-        sys.exit(1)
+    bits = train_critic(arguments.dataset, arguments.run, arguments.pairs, arguments.overwrite)
     print(f"The critic needs {bits:.3f} bits to call a validation passage real or not; guessing needs 0.918")
 
 
