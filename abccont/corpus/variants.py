@@ -76,11 +76,12 @@ def group_variants(shapes: Sequence[bytes]) -> list[int]:
             tune = leaders[tune]
         return tune
 
-    distinct = list(firsts)
+    distinct, tunes = list(firsts), list(firsts.values())
     samples = [_runs(shape) for shape in distinct]
+    overlaps = [OVERLAPPING_SHARE * len(sample) for sample in samples]
     for a, b, shared in _candidates(samples) if samples else ():
-        ours, theirs = leader(firsts[distinct[a]]), leader(firsts[distinct[b]])
-        overlapping = shared >= OVERLAPPING_SHARE * max(len(samples[a]), len(samples[b]))
+        ours, theirs = leader(tunes[a]), leader(tunes[b])
+        overlapping = shared >= overlaps[a] and shared >= overlaps[b]
         if ours != theirs and (overlapping or are_variants(distinct[a], distinct[b])):
             leaders[max(ours, theirs)] = min(ours, theirs)
     return [leader(tune) for tune in range(len(shapes))]

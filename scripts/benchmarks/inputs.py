@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from abccont.errors import AbccontError, OutputError, Place
-from abccont.files import staged
+from abccont.files import read_text, staged
 from abccont.model.text_pairs import TextPair, shift_pair
 from abccont.notation.reader import Reading, read_book
 from abccont.notation.reading import standalone
@@ -132,6 +132,10 @@ def split_melodies(source: str, folder: Path, openings: Path) -> int:
                 (out / f"{count}.abc").write_text(standalone(text, reading), "utf-8", "surrogateescape")
             count += 1
     return count
+
+
+def read_texts(folder: str | Path) -> list[str]:
+    return [read_text(path) for path in sorted(Path(folder).iterdir())]
 
 
 def first_files(work: Path, kind: str, count: int) -> Path:

@@ -2,6 +2,7 @@
 
 Memory is the peak of the resident sizes of a process and all its descendants added up, so pages that they share
 count once for each. This process imports nothing heavy, because a child's own peak starts from its parent's.
+OMP_NUM_THREADS is not passed on, so each program makes its own choice of threads unless a row sets one.
 """
 
 import json
@@ -9,10 +10,11 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
+from statistics import median
 from tempfile import TemporaryFile
 from threading import Event, Thread
 from typing import Any, NamedTuple
@@ -24,6 +26,7 @@ from abccont.errors import AbccontError
 SAMPLE_SECONDS = 0.25
 ABCCONT = (sys.executable, "-m", "abccont")
 SCRIPTS = Path(__file__).parents[1]
+CONFIGS = SCRIPTS.parent / "configs"
 
 
 class Usage(NamedTuple):
@@ -48,6 +51,7 @@ USAGE_COLUMNS = ("Wall, s", "CPU, s", "Peak, MB")
 def run(*command: object, variables: Mapping[str, str] | None = None, may_fail: bool = False) -> Usage:
     """Measure a command from its start to its exit. With `may_fail`, exit status 1 is no error."""
     words, peak, ended = [*map(str, command)], 0, Event()
+    environment = {name: value for name, value in os.environ.items() if name != "OMP_NUM_THREADS"}
 
     def watch(root: psutil.Process) -> None:
         nonlocal peak
@@ -57,7 +61,9 @@ def run(*command: object, variables: Mapping[str, str] | None = None, may_fail: 
 
     with TemporaryFile() as output, TemporaryFile() as messages:
         began = time.perf_counter()
-        process = psutil.Popen(words, stdout=output, stderr=messages, env={**os.environ, **(variables or {})})
+        process = psutil.Popen(
+            words, stdout=output, stderr=messages, env={**environment, **(variables or {})}
+        )
         Thread(target=watch, args=[process], daemon=True).start()
         _, status, used = os.wait4(process.pid, 0)
         seconds = time.perf_counter() - began
@@ -102,6 +108,12 @@ def call_timed(
     """`call` a function that returns what `timed` gave it. Its figures replace those of the whole process."""
     usage = call(function, *arguments, variables=variables)
     return Usage(usage.result[0], usage.result[1], usage.megabytes)
+
+
+def median_usage(usages: Iterable[Usage]) -> Usage:
+    """The median times, and the highest peak."""
+    seconds, cpu_seconds, megabytes, _ = zip(*usages, strict=True)
+    return Usage(median(seconds), median(cpu_seconds), max(megabytes))
 
 
 def figure(value: float) -> str:
