@@ -20,9 +20,9 @@ def show(table: Iterable[Figures]) -> None:
     )
 
 
-def chain(text: str) -> tuple[int, float]:
-    order, _, temperature = text.partition(":")
-    return int(order), float(temperature or 1)
+def setting(text: str) -> tuple[int, float]:
+    number, _, temperature = text.partition(":")
+    return int(number), float(temperature or 1)
 
 
 @reporting_errors()
@@ -33,15 +33,17 @@ def main() -> None:
     parser.add_argument("--split", choices=("validation", "test"), default="test")
     parser.add_argument("--only", choices=("detector", "generator"))
     parser.add_argument("--count", type=int, default=500, help="grooves from each generator")
-    parser.add_argument("--temperatures", type=float, nargs="*", default=[], help="for the model")
-    parser.add_argument("--chains", type=chain, nargs="*", default=[(4, 1.0)], metavar="ORDER:TEMPERATURE")
+    parser.add_argument("--samplings", type=setting, nargs="*", default=[], metavar="TOP_K:TEMPERATURE")
+    parser.add_argument(
+        "--chains", type=setting, nargs="*", default=[(4, 0.3), (16, 0.5)], metavar="ORDER:TEMPERATURE"
+    )
     asked = parser.parse_args()
     detector = Detector(asked.model)
     songs = model_songs(detector.folder.manifest, asked.songs)
     if asked.only != "generator":
         show(measure_detector(detector, getattr(songs, asked.split)))
     if asked.only != "detector":
-        choices = asked.split, asked.count, asked.temperatures, asked.chains
+        choices = asked.split, asked.count, asked.samplings, asked.chains
         show(measure_generators(detector, Generator(asked.model), songs, *choices))
 
 

@@ -1,9 +1,9 @@
-import io
 from xml.etree import ElementTree
 
 import mido
 import numpy as np
 import pytest
+from midi_files import heard, midi_file, played
 from oracle import GOOD_FORMS, abc2midi, same_notes
 
 from abccont.errors import AbccontError, OutputError
@@ -16,35 +16,6 @@ from abccont.rolls.songs import Song, read_songs, split_songs
 from abccont.rolls.tunes import tune_to_roll
 
 JIG = "X:1\nM:6/8\nL:1/8\nQ:3/8=100\nK:G\n%%MIDI program 73\n|:D|GAB c2d|e3 d2:|\n"
-
-
-def midi_file(*tracks, quarter=100):
-    """From lists of (time, message)."""
-    file = mido.MidiFile(ticks_per_beat=quarter)
-    for events in tracks:
-        events = sorted(events, key=lambda event: event[0])
-        gaps = np.diff([time for time, _ in events], prepend=0).tolist()
-        file.tracks.append(mido.MidiTrack(m.copy(time=gap) for (_, m), gap in zip(events, gaps, strict=True)))
-    stream = io.BytesIO()
-    file.save(file=stream)
-    return stream.getvalue()
-
-
-def played(start, end, pitch, channel=0):
-    on = mido.Message("note_on", note=pitch, channel=channel, velocity=70)
-    return [(start, on), (end, on.copy(velocity=0))]
-
-
-def heard(data):
-    """(quarter notes, pitch, program or "drums") of each note, as mido reads it."""
-    file, programs, notes, now = mido.MidiFile(file=io.BytesIO(data)), {9: "drums"}, [], 0
-    for event in mido.merge_tracks(file.tracks):
-        now += event.time
-        if event.type == "program_change" and event.channel != 9:
-            programs[event.channel] = event.program
-        elif event.type == "note_on" and event.velocity:
-            notes.append((now / file.ticks_per_beat, event.note, programs.get(event.channel, 0)))
-    return sorted(notes, key=lambda note: note[:2])
 
 
 BAND = midi_file(

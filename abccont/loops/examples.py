@@ -22,6 +22,7 @@ from abccont.progress import track
 from abccont.rolls.roll import Roll
 from abccont.rolls.songs import Song, skip
 
+SHORT_LOOP_BARS = (1, 2, 4)
 # The ways to hear a song, each as one or more rolls. Whole pieces seldom repeat exactly, but their parts do.
 TEXTURES: dict[str, Callable[[Roll], Iterable[Roll]]] = {
     "whole pieces": lambda roll: [roll],
@@ -60,13 +61,18 @@ def given_loops(songs: Sequence[Song]) -> NDArray[np.float32]:
     """The similarities of files that are loops. One of 1, 2 or 4 bars is repeated, and a longer one is cut."""
     similarities = []
     for song in songs:
-        cells = max((roll_to_cells(run) for _, run in steady_runs(song.roll)), key=len)
+        runs = (roll_to_cells(run) for _, run in steady_runs(song.roll))
+        cells = max(runs, key=len, default=np.zeros((0, 1, 1), np.uint8))
         bars = 1 + max(np.flatnonzero((cells == STRUCK).any((1, 2))), default=0)  # The last note may ring on.
-        cells = cells[:bars] if BARS % len(cells) else cells
-        if not BARS % len(cells):
+        cells = cells if len(cells) in SHORT_LOOP_BARS or not len(cells) % BARS else cells[:bars]
+        if len(cells) in SHORT_LOOP_BARS:
             cells = np.tile(cells, (BARS // len(cells), 1, 1))
         if len(cells) < BARS:
-            skip(NotationError(f"has {len(cells)} bars; a loop has 1, 2, 4, or 8 or more", song.place))
+            skip(
+                NotationError(
+                    f"has {len(cells)} full bars in a row; a loop has 1, 2, 4, or 8 or more", song.place
+                )
+            )
         similarities += [
             bar_similarities(cells[end - BARS : end]) for end in range(BARS, len(cells) + 1, BARS)
         ]

@@ -130,10 +130,10 @@ def measure_generators(
     songs: Splits,
     split: str,
     count: int,
-    temperatures: Sequence[float],
+    samplings: Sequence[tuple[int, float]],
     chains: Sequence[tuple[int, float]],
 ) -> Iterator[Figures]:
-    """Rows for real loops, the model at each temperature, and a chain of each (order, temperature)."""
+    """Rows for real loops, the model at each (top-k, temperature), and a chain of each (order, temperature)."""
     real, training = (_real_loops(part, detector) for part in (getattr(songs, split), songs.train))
     originals, random = Originals(distinct_grooves(songs.train, 1).cells), np.random.default_rng(0)
     if min(count, len(_few_of_each_song(real, random))) <= NEIGHBOURS:
@@ -163,9 +163,9 @@ def measure_generators(
     if split == "test" and len(others := _real_loops(songs.validation, detector).cells) > NEIGHBOURS:
         yield row("validation songs", others)
     yield row("training songs", random.permutation(training.cells)[:count])
-    for warmth in temperatures or [generator.temperature]:
-        sample = partial(generator.sample, temperature=warmth, top_k=generator.top_k, random=random)
-        yield from rows(f"model at {warmth}", sample)
+    for top_k, warmth in samplings or [(generator.top_k, generator.temperature)]:
+        sample = partial(generator.sample, temperature=warmth, top_k=top_k, random=random)
+        yield from rows(f"model, top {top_k}, at {warmth}", sample)
     for order, warmth in chains:
         chain = MarkovGrooves(training.cells, order)
         yield from rows(f"Markov, order {order}, at {warmth}", partial(walk, chain, warmth))
