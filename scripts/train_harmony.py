@@ -25,9 +25,7 @@ def main() -> None:
         arguments.held_out,
         overwrite=arguments.overwrite,
     )
-    print(
-        f"Validation bits a beat: {bits['progression']:.3f} from earlier chords, {bits['fit']:.3f} from notes"
-    )
+    print("Validation bits a beat: " + ", ".join(f"{name} {value:.3f}" for name, value in bits.items()))
 
 
 if __name__ == "__main__":

@@ -16,7 +16,7 @@ from abccont.files import read_text
 from abccont.generation.continuer import Continuer
 from abccont.generation.opening import Opening, read_opening
 from abccont.generation.options import Options
-from abccont.generation.symbols import write_given_chords
+from abccont.generation.symbols import continue_symbols, write_given_chords
 from abccont.harmony import features
 from abccont.harmony.beats import (
     Beat,
@@ -87,7 +87,7 @@ def best_fitting_triad(per_bar: int) -> Callable[[Sheet], Chords]:
     """For each share of a bar, the key's triad that covers most of the melody. Notes on beats count twice."""
 
     def choose(sheet: Sheet) -> Chords:
-        heard = features.note_features(sheet.passage, sheet.beats)[:, :3]
+        heard = features.sounding(sheet.passage, sheet.beats, 0, is_top=True)
         starts = [
             at
             for at, beat in enumerate(sheet.beats)
@@ -195,19 +195,29 @@ def _second_phrases(sheets: Sequence[Sheet]) -> Iterator[tuple[Opening, Passage,
             yield opening, real, progression_to_text([[*filter(None, bar)] for bar in bars])
 
 
-def following(continuer: Continuer, sheets: Sequence[Sheet]) -> dict[str, float]:
-    """The share of chord tones on strong beats in bars 9 to 16, all under the chords that the tunes have there."""
-    found: dict[str, list[Passage]] = {"real": [], "with --chords": [], "without": []}
-    for opening, real, chords in _second_phrases(sheets):
+def generated(sheets: Sequence[Sheet]) -> Iterator[tuple[str, dict[str, float]]]:
+    """Bars 9 to 16 as written and as generated: how they fit the written chords, and how many symbols they get."""
+    phrases, continuer = [*_second_phrases(sheets)], Continuer()
+    unled = continuer.compose([opening for opening, _, _ in phrases], Options())
+    fits, rates = [], []
+    for (opening, real, chords), free in zip(phrases, unled, strict=True):
         options = Options(chords=chords)
-        led, free = (continuer.compose([opening], each)[0] for each in (options, Options()))
+        (led,) = continuer.compose([opening], options)
         if isinstance(led, list) and isinstance(free, list):
-            found["real"].append(real)
-            found["with --chords"].append(led[0])
-            found["without"].append(write_given_chords(opening, free[0], options))
-    return {name: chord_tone_share(passages) for name, passages in found.items()} | {
-        "tunes": len(found["real"])
-    }
+            fits.append((real, led[0], write_given_chords(opening, free[0], options)))
+            passages = opening.passage, real, continue_symbols(opening, free[0])
+            rates.append([len(read_symbols(passage)) / WINDOW_BARS for passage in passages])
+    if not fits:
+        return
+    shares = map(chord_tone_share, zip(*fits, strict=True))
+    yield "Bars 9-16", {"tunes": len(fits)}
+    yield "Chord tones", dict(zip(("written", "with --chords", "without"), shares, strict=True))
+    yield (
+        "Symbols a bar",
+        dict(zip(("opening", "written", "generated"), np.mean(rates, 0).tolist(), strict=True)),
+    )
+    gaps = abs(np.array(rates)[:, 1:] - np.array(rates)[:, :1]).mean(0).tolist()
+    yield "Difference from the opening's", dict(zip(("written", "generated"), gaps, strict=True))
 
 
 def evaluate_harmony(run: Path, split: str, source: str) -> Iterator[tuple[str, dict[str, float]]]:
@@ -230,5 +240,4 @@ def evaluate_harmony(run: Path, split: str, source: str) -> Iterator[tuple[str, 
     smoothing = bigram.best_smoothing(validation)
     yield "LSTM perplexity", perplexities(sheets, lambda sheet: lstm_chances(model, sheet))
     yield "Bigram perplexity", perplexities(sheets, lambda sheet: bigram.chances(sheet, smoothing))
-    yield "Chord tones", {"whole lead sheets": chord_tone_share(sheet.passage for sheet in sheets)}
-    yield "Chord tones in bars 9-16", following(Continuer(), sheets)
+    yield from generated(sheets)

@@ -1,13 +1,13 @@
 """Choosing the chords of a passage, from how they fit its notes and how they follow each other."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from abccont.harmony import features
 from abccont.harmony.beats import OFF_BEAT, Beat, chords_at, passage_to_beats, share_beats, timed_notes
-from abccont.harmony.chords import Chord
+from abccont.harmony.chords import Chord, parse_chord
 from abccont.harmony.decoding import Step, decode, log_chances, only
 from abccont.harmony.features import CLASSES, MODEL_QUALITIES, TONES, Table
 from abccont.harmony.manner import Manner
@@ -56,14 +56,16 @@ def choose_chords(
         elif fixed[at] and (not at or fixed[at] != fixed[at - 1] or beat.time in given):
             step = step._replace(scores=only(features.chord_to_class(fixed[at], shifts[at])), may_change=True)
         steps.append(step)
+    restated = {beat.time for beat, step in zip(beats, steps, strict=True) if step.restates}
     versions: list[dict[int, Chord]] = []
     for _ in range(1 + TRIES_A_VERSION * (count - 1)):
         classes = np.array(decode(model, steps, manner.qualities, weight))
-        version = {
+        chords = {
             beat.time: features.class_to_chord(int(classes[at]), passage[beat.measure].key)
-            for at, (beat, step) in enumerate(zip(beats, steps, strict=True))
-            if is_open[at] and (step.restates or _is_change(classes, shifts, at))
+            for at, beat in enumerate(beats)
+            if is_open[at]
         }
+        version = dict(_worth_writing(chords, given, restated))
         versions += [version] * (version not in versions)
         if len(versions) == count:
             break
@@ -72,8 +74,17 @@ def choose_chords(
     return versions
 
 
-def _is_change(classes: NDArray[np.int64], shifts: Sequence[int], at: int) -> bool:
-    return not at or classes[at] != features.move_classes(classes[at - 1], shifts[at - 1] - shifts[at])
+def _worth_writing(
+    chords: Mapping[int, Chord], given: Mapping[int, str], restated: Collection[int]
+) -> Iterator[tuple[int, Chord]]:
+    """Those that differ from the chord in force, or that stand at one of the `restated` times."""
+    held = None
+    for time in sorted([*chords, *given]):
+        chord = chords.get(time) or parse_chord(given[time])
+        sound = chord and (chord.root_class, chord.quality, chord.bass)
+        if time in chords and (sound != held or time in restated):
+            yield time, chords[time]
+        held = sound
 
 
 def _fit(model: ChordModel, passage: Passage, beats: Sequence[Beat], manner: Manner) -> tuple[Table, Table]:
@@ -81,13 +92,24 @@ def _fit(model: ChordModel, passage: Passage, beats: Sequence[Beat], manner: Man
     voices = range(len(passage[0].voices))
     under = np.sum([features.sounding(passage, beats, voice, is_top=False) for voice in voices], 0).mean(1)
     places = features.place_features(passage, beats, under.sum(1).mean() >= FULL_SCORE_NOTES)
-    notes = features.note_features(passage, beats)
-    scores = log_chances(model.fit(notes, places), manner.qualities)
-    played = (under + notes[:, :3].mean(1)) > 0
+    melody = features.melody_features(passage, beats)
+    scores = log_chances(_pool_like_bars(model.fit(melody, places), melody.notes, beats), manner.qualities)
+    played = (under + melody.notes[:, :3].mean(1)) > 0
     unplayed = (~played @ TONES[:CLASSES].T) * np.minimum(under.sum(1, keepdims=True) / FULL_SCORE_NOTES, 1)
-    return scores - CLASH_COST * np.minimum(under, 1) @ (
-        1 - TONES[:CLASSES].T
-    ) - UNPLAYED_COST * unplayed, places
+    clashes = np.minimum(under, 1) @ (1 - TONES[:CLASSES].T)
+    return scores - CLASH_COST * clashes - UNPLAYED_COST * unplayed, places
+
+
+def _pool_like_bars(chances: Table, notes: Table, beats: Sequence[Beat]) -> Table:
+    """Halfway to the mean of all bars with the same notes, since a bar that returns tends to keep its chords."""
+    alike: dict[bytes, list[list[int]]] = {}
+    for _, group in groupby(range(len(beats)), lambda at: beats[at].measure):
+        rows = [*group]
+        alike.setdefault(notes[rows].tobytes(), []).append(rows)
+    for bars in alike.values():
+        own = chances[np.array(bars)]
+        chances[np.array(bars)] = (own + own.mean(0)) / 2
+    return chances
 
 
 def _open_beats(

@@ -108,14 +108,27 @@ def _quality(match: re.Match[str]) -> str:
     return "5" if number == "5" else seventh or sixth
 
 
-def split_progression(text: str) -> tuple[tuple[str, ...], ...]:
-    """The symbols of each bar of "G | Em / / C | %", as typed. With no bar lines, each chord has a bar."""
-    plain = re.sub(r'["\u201c\u201d]|,(?![^(]*\))', " ", text).strip()
+def _split_bars(text: str) -> list[str]:
+    plain = re.sub(r'["\u201c\u201d]|,(?![^(]*\))', " ", text).replace("\u2013", "-").strip()
     if ":" in plain:
         raise ConfigError("chords cannot have repeat signs; write the bars out, or let them start again")
-    pieces = re.split(r"\|[|\]]?", plain.strip("[|]")) if "|" in plain else plain.split()
+    if "|" in plain:
+        lines = (line.strip().strip("[|]") for line in plain.splitlines() if line.strip())
+        return [bar for line in lines for bar in re.split(r"\|[|\]]?", line)]
+    words = plain.split()
+    if len(words) % 2 and set(words[1::2]) == {"-"}:
+        words = words[::2]
+    if sign := next((word for word in words if word in SAME_AGAIN and word != "%"), None):
+        raise ConfigError(
+            f"'{sign}' could mean a beat or a bar of the chords; add bar lines, as in \"G / | D /\""
+        )
+    return words
+
+
+def split_progression(text: str) -> tuple[tuple[str, ...], ...]:
+    """The symbols of each bar of "G | Em / / C | %", as typed. In "G Em" or "G - Em", each chord has a bar."""
     bars: list[tuple[str, ...]] = []
-    for piece in pieces or [""]:
+    for piece in _split_bars(text) or [""]:
         words, before = piece.split(), bars[-1] if bars else ()
         symbols = [*before] if words == ["%"] else []
         for word in () if symbols else words or SAME_AGAIN[:1]:

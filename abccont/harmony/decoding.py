@@ -43,7 +43,7 @@ def decode(
     model: ChordModel, steps: Sequence[Step], qualities: Collection[str], weight: float, beams: int = BEAMS
 ) -> list[int]:
     """A class for each beat, or NO_CLASS before the first that may change. `weight` is that of the progression."""
-    previous, totals, symbols = np.array([NO_CLASS]), np.zeros(1), np.zeros(1)
+    previous, totals, symbols = np.array([NO_CLASS]), np.zeros(1), np.zeros(1, np.int64)
     state, shift = model.progression.start(), 0
     trail: list[tuple[NDArray[np.int64], NDArray[np.int64]]] = []
     for step in steps:
@@ -55,13 +55,13 @@ def decode(
         scores = totals[:, None] + weight * log_chances(chances, qualities) + step.scores
         parents = np.arange(len(previous))
         if step.may_change:
-            merits, written = scores, symbols[:, None] + np.zeros(CLASSES)
+            merits, written = scores, symbols[:, None] + np.zeros(CLASSES, np.int64)
             if step.symbols_due is not None:
                 written += (np.arange(CLASSES) != previous[:, None]) | step.restates
                 merits = scores - RATE_WEIGHT * (written - step.symbols_due) ** 2
-            best = np.argsort(-merits, None, kind="stable")[:beams]
-            parents, previous = np.divmod(best[np.isfinite(merits.ravel()[best])], CLASSES)
-            symbols, state = written[parents, previous], state[:, parents]
+            best = _best_unlike(merits.ravel(), (written * CLASSES + np.arange(CLASSES)).ravel(), beams)
+            parents, previous = np.divmod(best, CLASSES)
+            symbols, state = written[parents, previous], state[:, :, parents]
         totals = scores[parents, previous]
         trail.append((parents, previous))
     due = next((step.symbols_due for step in reversed(steps) if step.symbols_due is not None), 0)
@@ -70,6 +70,13 @@ def decode(
         classes.append(int(chosen[row]))
         row = parents[row]
     return [NO_CLASS] * (len(steps) - len(trail)) + classes[::-1]
+
+
+def _best_unlike(merits: Table, kinds: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+    """Only the best of each kind, or the beams would soon differ in nothing but their distant past."""
+    order = np.argsort(-merits, kind="stable")[: count * count]
+    best = order[np.sort(np.unique(kinds[order], return_index=True)[1])[:count]]
+    return best[np.isfinite(merits[best])]
 
 
 def only(chord_class: int) -> Table:

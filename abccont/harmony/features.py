@@ -6,6 +6,7 @@ class is its root's pitch class times the number of `MODEL_QUALITIES`, plus its 
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -55,8 +56,19 @@ PLACES = {
     "is_estimated": 2,
 }
 PLACE_WIDTH = sum(PLACES.values())
-NOTE_VIEWS = 4  # Pitch classes on the beat, in its first half, in its second, and in its whole bar.
-NOTE_WIDTH = 12 * NOTE_VIEWS
+# Shares of a beat at which the melody is sampled. They meet each of four semiquavers, and each of three quavers.
+MOMENTS = (0, 0.35, 0.6, 0.85)
+# Pitch classes in each half of the beat, at each moment, in the bar, in the passage, and at its end.
+NOTE_VIEWS = 2 + len(MOMENTS) + 3
+MOTION_WIDTH = 5 * len(MOMENTS)
+HEIGHT_SPREAD = 8  # Semitones.
+
+
+class Melody(NamedTuple):
+    """The top of a passage's first voice."""
+
+    notes: Table  # [beat, NOTE_VIEWS, pitch class]. The first three views are those of `sounding`.
+    motion: Table  # [beat, MOTION_WIDTH]: at each moment, a new note, a leap, a step, a rise, and the height.
 
 
 def is_minor(key: Key) -> bool:
@@ -130,11 +142,26 @@ def sounding(passage: Passage, beats: Sequence[Beat], voice: int, is_top: bool) 
     return table
 
 
-def note_features(passage: Passage, beats: Sequence[Beat]) -> Table:
-    """[beat, NOTE_VIEWS, pitch class] of the melody, which is the top of the first voice."""
+def melody_features(passage: Passage, beats: Sequence[Beat]) -> Melody:
     own = sounding(passage, beats, 0, is_top=True)
     measures = [beat.measure for beat in beats]
     bars = np.zeros((len(passage), 12), np.float32)
     np.add.at(bars, measures, own[:, 1:].sum(1))
     bars /= np.maximum(bars.sum(1, keepdims=True), 1) / 2
-    return np.concatenate([own, bars[measures, None]], 1)
+    onsets, notes = zip(*timed_notes(passage, 0), strict=True)
+    moments = [beat.time + int(share * beat.ticks) for beat in beats for share in MOMENTS]
+    heard = np.searchsorted(onsets, moments, "right") - 1
+    heights = np.array([max((pitch.midi for pitch in note.pitches), default=0) for note in notes])[heard]
+    sounds = np.array([bool(note.pitches) for note in notes])[heard]
+    sampled = (
+        np.eye(12)[(heights - np.repeat(home_shifts(passage, beats), len(MOMENTS))) % 12] * sounds[:, None]
+    )
+    whole = np.tile([np.sqrt(own[:, 1:].sum(1).mean(0)), sampled[sounds][-1:].sum(0)], (len(beats), 1, 1))
+    views = [own, sampled.reshape(len(beats), -1, 12)[:, 1:], bars[measures, None], whole]
+    moves = np.diff(heights, prepend=heights[0]) * (sounds & np.roll(sounds, 1))
+    level = sounds * (heights - heights.sum() / max(sounds.sum(), 1)) / HEIGHT_SPREAD
+    motion = [np.diff(heard, prepend=-1) > 0, abs(moves) > 2, np.isin(abs(moves), (1, 2)), moves > 0, level]
+    return Melody(
+        np.concatenate(views, 1, dtype=np.float32),
+        np.stack(motion, 1, dtype=np.float32).reshape(len(beats), -1),
+    )

@@ -3,7 +3,7 @@
 import sys
 from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
@@ -12,8 +12,8 @@ from abccont.files import refuse_existing, text_to_bytes, write_file
 from abccont.harmony.beats import names_chord, read_symbols
 from abccont.harmony.choosing import choose_chords
 from abccont.harmony.chords import MAX_CHORDS_A_BAR
-from abccont.harmony.features import TRIADS
-from abccont.harmony.manner import Manner, find_manner, find_spelling
+from abccont.harmony.features import MODEL_QUALITIES, TRIADS
+from abccont.harmony.manner import Manner, find_spelling
 from abccont.harmony.networks import ChordModel, open_chord_model, shipped_chord_model
 from abccont.harmony.sheets import tune_to_sheet
 from abccont.notation.converting import plan_outputs
@@ -23,7 +23,7 @@ from abccont.notation.sources import find_sources, source_to_abc
 from abccont.notation.splicing import splice_versions
 from abccont.notation.voice_text import IS_NOTE, IS_STRUCTURE, Token, edit_text, voice_tokens
 from abccont.progress import track
-from abccont.score.passage import count_bars, measure_edges
+from abccont.score.passage import measure_edges
 
 MAX_VERSIONS = 32
 # What ends the run of ornaments and other signs that belong to the note after them.
@@ -64,14 +64,10 @@ def harmonize_tune(reading: Reading, choices: Choices) -> list[str]:
     marked = {bisect_right(edges, time) - 1 for time in given}
     # The bars of Z4 have one place for a symbol.
     free = {at for at in range(len(passage)) if at not in marked and not (at and spans[at] == spans[at - 1])}
-    manner = Manner(most_a_bar=choices.per_bar)
-    if choices.triads:
-        manner = replace(manner, qualities=frozenset(TRIADS.values()))
+    manner = Manner(
+        frozenset(TRIADS.values() if choices.triads else MODEL_QUALITIES), most_a_bar=choices.per_bar
+    )
     try:
-        if (
-            2 * len(marked) >= count_bars(passage) and given
-        ):  # Enough to show whether a held chord is repeated.
-            manner = replace(manner, restated=find_manner(passage, given).restated & {0})
         versions = choose_chords(choices.chord_model, passage, voice, given, free, manner, choices.count)
     except LimitError as error:
         raise LimitError(error.message, reading.place) from error

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from abccont.errors import ConfigError
 from abccont.harmony import features
@@ -19,6 +20,7 @@ from abccont.score.tune import Meter
 COMMON_TIME = Meter(4, 4)
 DRAWS = 20
 MIN_ROOTS = 3
+MAJOR_THIRD = 4
 
 
 def sample_progression(
@@ -56,7 +58,9 @@ def sample_progression(
     beats, places = beats[len(given) :], places[len(given) :]
     changes = share_beats(beats[0].of, min(per_bar, beats[0].of))
     allowed = np.tile(_in_key(key, shift, qualities), (len(beats), 1))
-    tonic = features.chord_to_class(Chord(key.tonic.fifths, "m" * features.is_minor(key)), shift)
+    has_major_third = (key.tonic.midi + MAJOR_THIRD) % 12 in _scale(key)
+    tonic = features.chord_to_class(Chord(key.tonic.fifths, "" if has_major_third else "m"), shift)
+    allowed[:, tonic] = 0  # Not every mode has a fifth on it.
     last = len(beats) - beats[0].of + changes[-1]
     if ending == "open":
         allowed[last, np.arange(CLASSES) // len(MODEL_QUALITIES) == tonic // len(MODEL_QUALITIES)] = -np.inf
@@ -80,10 +84,14 @@ def sample_progression(
     return tuple(own if len(set(own)) > 1 else own[:1] for own in drawn)
 
 
+def _scale(key: Key) -> NDArray[np.int64]:
+    return np.add(LETTER_SEMITONES, key.signature) % 12
+
+
 def _in_key(key: Key, shift: int, qualities: Sequence[str]) -> Table:
     """Scores that allow the chords of the scale. A major key also has II and III, and a minor key a major V."""
     scale = np.zeros(12, np.float32)
-    scale[(np.add(LETTER_SEMITONES, key.signature) - shift) % 12] = 1
+    scale[(_scale(key) - shift) % 12] = 1
     is_allowed = (TONES[:CLASSES] @ (1 - scale) == 0).reshape(12, -1)
     for fifths in {"major": (2, 4), "minor": (1,)}.get(key.mode, ()):
         root = (7 * (key.tonic.fifths + fifths) - shift) % 12

@@ -17,8 +17,8 @@ from abccont.files import refuse_foreign_folder, staged, write_file
 from abccont.harmony import features
 from abccont.harmony.beats import chords_at, passage_to_beats, read_symbols
 from abccont.harmony.estimating import estimate_chords
-from abccont.harmony.features import CLASSES, NO_CLASS, NOTE_WIDTH, PLACE_WIDTH
-from abccont.harmony.networks import CHORD_FEATURES, HARMONY_VERSION, MANIFEST_FILE, WEIGHTS_FILE
+from abccont.harmony.features import CLASSES, MOTION_WIDTH, NO_CLASS, NOTE_VIEWS, PLACE_WIDTH
+from abccont.harmony.networks import CHORD_FEATURES, FIT_LAYERS, HARMONY_VERSION, MANIFEST_FILE, WEIGHTS_FILE
 from abccont.harmony.sheets import tune_to_sheet
 from abccont.manifest import write_manifest
 from abccont.notation.reader import Reading, read_book
@@ -34,12 +34,29 @@ from abccont.training.loss import IGNORED
 HELD_OUT = ("validation", "test")
 HELD_OUT_SHARES = (0.05, 0.15)
 MAX_ROW_BEATS = 128
-MAX_SCORE_BEATS = 64  # So that scores, which outnumber the lead sheets, do not outweigh them.
+MAX_SCORE_BEATS = 32  # So that scores, which are as many as the lead sheets, do not outweigh them.
 # The share of melodies that are shown in the wrong key by a fifth, as a K: line often has them.
 MISKEYED_SHARE = 0.15
-SETTINGS = TrainSettings(
-    epochs=14, batch_size=16, optimizer="adamw", learning_rate=0.008, precision="fp32", checkpoint_steps=400
-)
+
+
+class Design(NamedTuple):
+    progression_width: int = 96
+    fit_width: int = 56
+    fits: int = 3  # Each alone overfits a thousand tunes, and in its own way.
+    progression: TrainSettings = TrainSettings(
+        epochs=16,
+        batch_size=16,
+        optimizer="adamw",
+        learning_rate=0.008,
+        precision="fp32",
+        checkpoint_steps=400,
+    )
+    fit: TrainSettings = TrainSettings(
+        epochs=24, learning_rate=0.02, weight_decay=0.15, checkpoint_steps=2000
+    )
+
+
+SHIPPED = Design()
 
 
 class Piece(NamedTuple):
@@ -49,28 +66,37 @@ class Piece(NamedTuple):
 
 
 class ProgressionNetwork(nn.Module):
-    def __init__(self, width: int = 96) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.chords, self.places = nn.Linear(CHORD_FEATURES.shape[1], 48), nn.Linear(PLACE_WIDTH, 48)
-        self.lstm = nn.LSTM(48, width, batch_first=True)
+        self.chords, self.places = (
+            nn.Linear(CHORD_FEATURES.shape[1], width // 2),
+            nn.Linear(PLACE_WIDTH, width // 2),
+        )
+        self.lstm = nn.LSTM(width // 2, width, batch_first=True)
         self.out, self.dropout = nn.Linear(width, CLASSES + 1), nn.Dropout(0.15)
 
-    def forward(self, previous: Tensor, places: Tensor, notes: Tensor) -> Tensor:
+    def forward(self, previous: Tensor, places: Tensor, notes: Tensor, motion: Tensor) -> Tensor:
         chords = torch.tensor(CHORD_FEATURES, device=previous.device)[previous]
         logits = self.out(self.dropout(self.lstm(self.chords(chords) + self.places(places))[0]))
         return logits[..., :CLASSES] + logits[..., CLASSES:] * chords[..., :CLASSES]
 
 
 class FitNetwork(nn.Module):
-    def __init__(self, width: int = 64) -> None:
+    def __init__(self, width: int) -> None:
         super().__init__()
-        self.inward = nn.Linear(NOTE_WIDTH + PLACE_WIDTH, 96)
-        self.lstm = nn.LSTM(96, width, batch_first=True, bidirectional=True)
-        self.out, self.dropout = nn.Linear(96 + 2 * width, CLASSES), nn.Dropout(0.15)
+        self.inward = nn.Linear(12 * NOTE_VIEWS + MOTION_WIDTH + PLACE_WIDTH, 2 * width)
+        self.layers = nn.ModuleList(
+            nn.LSTM(2 * width, width, batch_first=True, bidirectional=True) for _ in range(FIT_LAYERS)
+        )
+        self.out = nn.Linear(2 * width, CLASSES)
+        self.hide_views, self.dropout = nn.Dropout2d(0.15), nn.Dropout(0.2)
 
-    def forward(self, previous: Tensor, places: Tensor, notes: Tensor) -> Tensor:
-        own = self.inward(torch.cat([notes.flatten(2), places], 2)).relu()
-        return self.out(torch.cat([own, self.dropout(self.lstm(self.dropout(own))[0])], 2))
+    def forward(self, previous: Tensor, places: Tensor, notes: Tensor, motion: Tensor) -> Tensor:
+        shown = self.hide_views(notes.flatten(0, 1).unsqueeze(2)).reshape(*notes.shape[:2], -1)
+        own = self.inward(torch.cat([shown, motion, places], 2)).relu()
+        for layer in self.layers:
+            own = own + layer(self.dropout(own))[0]
+        return self.out(self.dropout(own))
 
 
 def read_pieces(name: str, is_score: bool = False) -> Iterator[Piece]:
@@ -128,7 +154,7 @@ def piece_to_row(piece: Piece) -> Row:
     return {
         "classes": classes,
         "places": features.place_features(passage, beats, piece.is_score),
-        "melody": features.note_features(passage, beats),
+        "melody": features.melody_features(passage, beats),
         "notes": int((classes != NO_CLASS).sum()),  # The labels, over which `fit` averages its bits.
         "length": min(len(beats), MAX_SCORE_BEATS if piece.is_score else MAX_ROW_BEATS),
     }
@@ -138,17 +164,19 @@ def collate(rows: Sequence[Row], miskeyed_share: float = 0) -> dict[str, Tensor]
     """A training row, which has a `draw`, is cut to its length at a random place."""
     columns = []
     for row in rows:
-        classes, melody, kept = row["classes"], row["melody"], slice(None)
+        classes, (notes, motion), kept = row["classes"], row["melody"], slice(None)
         if "draw" in row:
             chance = np.random.default_rng(row["draw"])
             begin = chance.integers(len(classes) - row["length"] + 1)
             kept = slice(begin, begin + row["length"])
             if chance.random() < miskeyed_share:
                 shift = int(chance.choice([5, 7]))
-                classes, melody = features.move_classes(classes, shift), np.roll(melody, shift, 2)
+                classes, notes = features.move_classes(classes, shift), np.roll(notes, shift, 2)
         previous, labels = np.r_[NO_CLASS, classes[:-1]], np.where(classes == NO_CLASS, IGNORED, classes)
-        columns.append([torch.tensor(each[kept]) for each in (previous, row["places"], melody, labels)])
-    pads = {"previous": NO_CLASS, "places": 0, "notes": 0, "labels": IGNORED}
+        columns.append(
+            [torch.tensor(each[kept]) for each in (previous, row["places"], notes, motion, labels)]
+        )
+    pads = {"previous": NO_CLASS, "places": 0, "notes": 0, "motion": 0, "labels": IGNORED}
     return {
         name: pad_sequence([*column], batch_first=True, padding_value=pad)
         for (name, pad), column in zip(pads.items(), zip(*columns, strict=True), strict=True)
@@ -160,9 +188,7 @@ def train_network(
 ) -> float:
     """Returns the validation loss in bits a beat."""
     lengths = [row["length"] for row in rows]
-    job = Job(
-        network, rows, lengths, lambda rows: collate(rows, miskeyed_share), validation, collate, lambda _: {}
-    )
+    job = Job(network, rows, lengths, lambda rows: collate(rows, miskeyed_share), validation, collate)
     with TemporaryDirectory() as checkpoints:
         return min(entry[METRIC] for entry in fit(job, settings, Path(checkpoints)) if METRIC in entry)
 
@@ -172,7 +198,7 @@ def train_harmony(
     scores: Sequence[str],
     run: Path,
     dataset: Path | None = None,
-    settings: TrainSettings = SETTINGS,
+    design: Design = SHIPPED,
     overwrite: bool = False,
 ) -> dict[str, float]:
     """Write the model to `run`, with its lead sheets in a folder for each split. Returns validation bits a beat."""
@@ -187,12 +213,13 @@ def train_harmony(
         for name in ("train", "validation")
     )
     transformers.logging.set_verbosity_error()
-    transformers.set_seed(settings.seed)
-    networks = nn.ModuleDict({"progression": ProgressionNetwork(), "fit": FitNetwork()})
-    bits = {
-        name: train_network(networks[name], rows, validation, settings, miskeyed_share)
-        for name, miskeyed_share in (("progression", 0), ("fit", MISKEYED_SHARE))
-    }
+    transformers.set_seed(0)
+    networks = nn.ModuleDict({"progression": ProgressionNetwork(design.progression_width)})
+    bits = {"progression": train_network(networks["progression"], rows, validation, design.progression, 0)}
+    for seed in range(design.fits):
+        name, settings = f"fit{seed + 1}", design.fit.model_copy(update={"seed": seed})
+        networks[name] = FitNetwork(design.fit_width)
+        bits[name] = train_network(networks[name], rows, validation, settings, MISKEYED_SHARE)
     with staged(run) as out:
         out.mkdir()
         weights = {name: values.cpu().half().numpy() for name, values in networks.state_dict().items()}
