@@ -195,4 +195,6 @@ def _verses(notes: Sequence[Note], at_least: int) -> Iterator[str]:
     sung = [note.marks.syllables if note.marks else () for note in notes]
     for verse in range(max([at_least, *map(len, sung)])):
         syllables = (plain_text(each[verse]).replace(" ", "~") if verse < len(each) else "" for each in sung)
-        yield "w:" + " ".join(syllable or "*" for syllable in syllables)
+        # abc2midi reads bytes above ASCII in pairs, so a character of three can swallow the space after it.
+        spaced = (each + " " * (max(each) > "\u07ff") if each else "*" for each in syllables)
+        yield "w:" + " ".join(spaced).rstrip(" ")

@@ -5,7 +5,7 @@ rhythm, leant towards the chords and towards an arch for each line, and what it 
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ from abccont.model.runtime import Floats, Model
 from abccont.score.passage import Passage, last_bars, measure_edges, passage_to_sounds
 from abccont.score.pitch import LETTER_FIFTHS, LETTER_SEMITONES, Interval, Key, Pitch, spell
 from abccont.score.sounds import Sound
-from abccont.score.tune import QUARTER, Meter
+from abccont.score.tune import QUARTER, WHOLE, Meter
 from abccont.songwriting.melody import Melody, find_lines, melody_to_passage
 from abccont.songwriting.rhythm import Beat, beat_strength
 from abccont.tokens.atoms import UNIT_TICKS, atoms_to_passage, home_interval
@@ -71,8 +71,10 @@ def compose_melody(
             chance,
             lean=_lean(model, brief, dict(zip(beats, arches, strict=True)), stretch, begin, home),
         )
-        found = []
-        for tokens, _ in beam_search(model, [request], BEAMS, TEMPERATURE)[0]:
+        found, beams = [], beam_search(model, [request], BEAMS, TEMPERATURE)[0]
+        # With very few notes, there are more beams than ways to keep the rhythm.
+        least = max(beam.log_probability for beam in beams) - FORBIDDEN / 2
+        for tokens in (beam.tokens for beam in beams if beam.log_probability > least):
             passage = atoms_to_passage(model.vocabulary.decode(tokens), stretch, home, prompt[-1])
             pitches = {begin + sound.onset: sound.pitch for sound in passage_to_sounds(passage)}
             new = tuple(Sound(onset, pitches[onset], ticks) for onset, ticks in beats if begin <= onset < end)
@@ -154,7 +156,7 @@ def _lean(
     """Log odds for the measures of `plan`, which start at `begin`.
 
     The model writes no rests: a note lasts until the next. It also starts a note at each bar line and chord
-    symbol, and those that the rhythm lacks are dropped afterwards.
+    symbol and after each whole note, and those that the rhythm lacks are dropped afterwards.
     """
     facts, edges = token_facts(model.vocabulary), measure_edges(plan)
     symbols = {
@@ -163,6 +165,7 @@ def _lean(
     guide = Guide(model.vocabulary, plan, symbols, AS_WRITTEN, home)
     aims = {beat.onset - begin: arch + home.semitones for beat, arch in arches.items()}
     times = sorted({*edges, *symbols, *(time for time in aims if 0 <= time < edges[-1])})
+    times = [*chain.from_iterable(range(start, end, WHOLE) for start, end in pairwise(times)), edges[-1]]
     cadence = sorted(aims)[-2:] if brief.ends_on_tonic else []
     has_pitch = facts.struck_size > 0
     is_altered = has_pitch & ~np.isin(facts.flattest, LETTER_FIFTHS)

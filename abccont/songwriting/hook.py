@@ -12,12 +12,15 @@ from abccont.songwriting.melody import Melody
 from abccont.songwriting.tables import shipped_tables
 
 HOOK_BARS = 8
-LOWEST = 66  # The published F#3 to F4, written an octave higher as a man's voice is.
+LOWEST = 54  # The published octave, F#3 to F4.
 MAJOR_MODES = ("major", "lydian", "mixolydian")
 
 
-def sample_hook(key: Key, meter: Meter, chance: np.random.Generator, bars: int = HOOK_BARS) -> Melody:
-    """A note that would cross a bar line stops there."""
+def sample_hook(
+    key: Key, meter: Meter, chance: np.random.Generator, bars: int = HOOK_BARS, middle: int = 60
+) -> Melody:
+    """Moved by octaves to lie around the MIDI pitch `middle`. A note that would cross a bar line stops there."""
+    lowest = LOWEST + 12 * ((middle - LOWEST) // 12)
     tables = shipped_tables()["hook"]
     bar = meter.ticks // EIGHTH
     lengths, intervals = (
@@ -27,7 +30,7 @@ def sample_hook(key: Key, meter: Meter, chance: np.random.Generator, bars: int =
     sounds, onset = [], 0
     while onset < bars * bar:
         length = min(lengths.pop(), bar - onset % bar)
-        midi = LOWEST + (key.tonic.midi + intervals.pop() - LOWEST) % 12
+        midi = lowest + (key.tonic.midi + intervals.pop() - lowest) % 12
         sounds.append(Sound(EIGHTH * onset, spell(midi, key.fifths), EIGHTH * length))
         onset += length
     return Melody(tuple(sounds), bars)

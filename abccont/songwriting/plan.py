@@ -96,6 +96,7 @@ class Shortlist(NamedTuple):
     basis: str  # A digest of what they were written to fit.
     offered: list[str]
     struck: list[int]  # Counted from 1.
+    kept: list[int]  # Those found in the plan, which may be the musician's own. They outlast the basis.
 
 
 def parse_key(text: str) -> Key:
@@ -122,11 +123,14 @@ def _empty_bar(meter: str, key: str) -> Bar | None:
 
 
 def parse_stanza(text: str, most_lines: int = MAX_STANZA_LINES) -> list[str]:
-    lines = [" ".join(line.split()) for line in text.splitlines() if re.search(r"\w", line)]
+    lines = [" ".join(line.split()) for line in text.splitlines() if any(map(str.isalnum, line))]
     if len(lines) > most_lines:
         raise SongError(f"a section has more than {most_lines} lines; divide it with a blank line")
     for line in lines:
-        if len(line) > MAX_LINE_CHARACTERS or len(line_to_syllables(line)) > MAX_LINE_SYLLABLES:
+        if (
+            len(line) > MAX_LINE_CHARACTERS
+            or len(line_to_syllables(line)) + line.count("_") > MAX_LINE_SYLLABLES
+        ):
             raise SongError(f"'{line[:30]}...' is too long to sing as one line; divide it")
     return lines
 
@@ -228,8 +232,10 @@ class Plan:
         self._check(stage, choice)
         self.choices[stage], self.is_changed = choice, True
         table, _, key = stage.rpartition(".")
-        home = self.document.setdefault(table, tomlkit.table()) if table else self.document
-        home[key] = _string(f"\n{choice}\n" if table == "words" and choice else choice)
+        home = self.document
+        for name in TABLES[: TABLES.index(table) + 1] if table else ():  # So that they stand in this order.
+            home = self.document.setdefault(name, tomlkit.table())
+        home[key] = _string(f"{choice}\n" if table == "words" and choice else choice)
 
     def keep_shortlist(self, stage: str, shortlist: Shortlist) -> None:
         if shortlist == self.shortlists.get(stage):
@@ -261,9 +267,10 @@ class Plan:
 
 
 def _string(text: str) -> Any:
-    """In the quotes that need the fewest escapes."""
+    """In the quotes that need the fewest escapes. Several lines start below their opening quotes."""
     is_literal = bool(re.search(r'["\\]', text)) and "'" not in text and text.replace("\n", "").isprintable()
-    return tomlkit.string(text, literal=is_literal, multiline=text.startswith("\n"))
+    quoted = tomlkit.string(text, literal=is_literal, multiline="\n" in text).as_string()
+    return tomlkit.value(f"{quoted[:3]}\n{quoted[3:]}" if "\n" in text else quoted)
 
 
 def _read_choices(content: dict[str, Any]) -> Iterator[tuple[str, str]]:
@@ -290,8 +297,8 @@ def _read_shortlists(content: Any) -> dict[str, Shortlist]:
         if all(
             isinstance(offered, list)
             and all(isinstance(text, str) for text in offered)
-            and set(struck) <= set(range(1, len(offered) + 1))
-            for _, offered, struck in shortlists.values()
+            and {*struck, *kept} <= set(range(1, len(offered) + 1))
+            for _, offered, struck, kept in shortlists.values()
         ):
             return shortlists
     except (TypeError, AttributeError):

@@ -6,11 +6,12 @@ A section's pickup stands in the last bar of the section before, so every bar bu
 import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from statistics import median
 
 from abccont.harmony.chords import QUALITIES, parse_chord
 from abccont.notation.writer import write_tune
 from abccont.score.transposing import transpose_tune
-from abccont.score.tune import EIGHTH, Bar, Marks, Note, Tune, Voice
+from abccont.score.tune import EIGHTH, Bar, Clef, Marks, Note, Tune, Voice
 from abccont.songwriting.chording import time_chords
 from abccont.songwriting.form import Section
 from abccont.songwriting.melody import Melody, melody_to_passage
@@ -27,6 +28,7 @@ DIRECTIVES = (
     "MIDI chordvol 60",
     "MIDI bassvol 70",
 )
+BASS_CLEF_BELOW = 59
 PLAIN_SYMBOL = re.compile(r"[A-G][#b]?+([a-zM0-9#+-]{0,7})(?:/[A-G][#b]?)?")
 
 
@@ -102,7 +104,8 @@ def _bars(
         Melody(tuple(note.sound for note in sung), count), plan.meter, plan.key, symbols
     )
     time, held = min(sung[0].sound.onset, 0), Marks()
-    bars = []
+    is_low = median(note.sound.pitch.midi for note in sung) + plan.settings.transpose < BASS_CLEF_BELOW
+    bars, clef = [], Clef("bass") if is_low else Clef()
     for measure in passage:
         number, notes = time // plan.meter.ticks, []
         for pitches, ticks, ties, _ in measure.voices[0]:
@@ -113,5 +116,5 @@ def _bars(
             time += ticks
         line = "|]" if number == count - 1 else "||" if number + 1 in headings and number >= 0 else "|"
         part = headings.get(number, "") if number > 0 else "" if bars else headings[0]
-        bars.append(Bar(tuple(notes), plan.meter, plan.key, line=line, part=part))
+        bars.append(Bar(tuple(notes), plan.meter, plan.key, clef, line=line, part=part))
     return tuple(bars)

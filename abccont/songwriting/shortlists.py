@@ -10,7 +10,7 @@ from abccont.errors import SongError
 from abccont.songwriting.plan import Plan, Shortlist
 from abccont.songwriting.stages import complete, part_of, random_stream, write_candidates
 
-CANDIDATES = 6
+NEW_CANDIDATES = 5
 MAX_CANDIDATES = 200
 ROUNDS = 3  # Of writing more, when some come out the same.
 
@@ -23,11 +23,14 @@ def list_candidates(plan: Plan, stage: str, more: int = 0) -> Shortlist:
         raise SongError(f"the form has no {part}; add one, or name another stage", plan.place)
     if kind == "words" and stage not in [f"words.{n}" for s in plan.sections for n in (s.name, s.part)]:
         raise SongError(f"the form has no section for {stage}; name an earlier one", plan.place)
-    shortlist = plan.shortlists.get(stage)
-    if not shortlist or shortlist.basis != _basis(plan, stage):
-        shortlist = Shortlist(_basis(plan, stage), [], [])
-    offered = _with_choice(plan, stage, shortlist).offered
-    wanted = (len(offered) if shortlist.offered else CANDIDATES) + more
+    shortlist = plan.shortlists.get(stage, Shortlist("", [], [], []))
+    if shortlist.basis != _basis(plan, stage):
+        kept = [shortlist.offered[number - 1] for number in shortlist.kept if number not in shortlist.struck]
+        shortlist = Shortlist(_basis(plan, stage), kept, [], [*range(1, len(kept) + 1)])
+        more += NEW_CANDIDATES
+    shortlist = _with_choice(plan, stage, shortlist)
+    offered = shortlist.offered
+    wanted = len(offered) + more
     if wanted > MAX_CANDIDATES:
         raise SongError(f"a stage keeps at most {MAX_CANDIDATES} candidates; delete its list", plan.place)
     number = len(offered)
@@ -58,7 +61,7 @@ def pick(plan: Plan, stage: str, number: int) -> None:
 
 def draw(plan: Plan, stage: str) -> None:
     """Use one of the candidates that are left, and if possible another than now."""
-    _, offered, struck = list_candidates(plan, stage)
+    _, offered, struck, _ = list_candidates(plan, stage)
     left = [number for number in range(1, len(offered) + 1) if number not in struck]
     left = [number for number in left if offered[number - 1] != plan.choices.get(stage)] or left
     if not left:
@@ -69,7 +72,7 @@ def draw(plan: Plan, stage: str) -> None:
 
 def show(plan: Plan, stage: str) -> str:
     """A numbered list. A star marks the candidate in use, and an x those struck out."""
-    _, offered, struck = plan.shortlists[stage]
+    _, offered, struck, _ = plan.shortlists[stage]
     rows = []
     for number, text in enumerate(offered, 1):
         mark = "*" if text == plan.choices.get(stage) else "x" if number in struck else " "
@@ -80,9 +83,7 @@ def show(plan: Plan, stage: str) -> str:
 def _listed(plan: Plan, stage: str, numbers: Sequence[int]) -> Shortlist:
     shortlist = plan.shortlists.get(stage)
     if not shortlist or shortlist.basis != _basis(plan, stage):
-        raise SongError(
-            f"{stage} has no candidates for the plan as it is now; run: abccont song list", plan.place
-        )
+        raise SongError(f"{stage} has no candidates for the plan as it is now; list them first", plan.place)
     if wrong := [number for number in numbers if not 1 <= number <= len(shortlist.offered)]:
         raise SongError(
             f"{stage} has no candidate {wrong[0]}; choose 1 to {len(shortlist.offered)}", plan.place
@@ -93,11 +94,10 @@ def _listed(plan: Plan, stage: str, numbers: Sequence[int]) -> Shortlist:
 def _with_choice(plan: Plan, stage: str, shortlist: Shortlist) -> Shortlist:
     """The choice in use is always a candidate, so that one written by hand is not lost to a draw."""
     choice = plan.choices.get(stage)
-    return (
-        shortlist._replace(offered=[*shortlist.offered, choice])
-        if choice and choice not in shortlist.offered
-        else shortlist
-    )
+    if not choice or choice in shortlist.offered:
+        return shortlist
+    offered = [*shortlist.offered, choice]
+    return shortlist._replace(offered=offered, kept=[*shortlist.kept, len(offered)])
 
 
 def _basis(plan: Plan, stage: str) -> str:

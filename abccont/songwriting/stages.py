@@ -115,8 +115,11 @@ def _draw_phrase(plan: Plan, chance: np.random.Generator) -> str:
 def _shape(plan: Plan, part: str, chance: np.random.Generator) -> tuple[list[list[float]], int]:
     """The stresses of each line of a part, which are 0 where it has no words yet, and its bars."""
     meter = plan.meter
-    words = next(filter(None, (plan.words(section) for section in plan.sections if section.part == part)), [])
-    lines = [[syllable.stress for syllable in line_to_syllables(line)] for line in words]
+    words = max((plan.words(section) for section in plan.sections if section.part == part), key=len)
+    lines = [
+        [stress for each in line_to_syllables(line) for stress in (each.stress, *[-0.5] * each.extra_notes)]
+        for line in words
+    ]
     if not lines:
         usual = LINES.get(part, HOOK_BARS // line_bars(meter))
         sizes = [max(3, round(line_syllables(meter) * chance.uniform(*shares))) for shares in LINE_SHARES]
@@ -137,19 +140,19 @@ def _compose(plan: Plan, part: str, chance: np.random.Generator) -> Melody:
     ends_on_tonic = part not in LEADING_PARTS and bool(last and key.tonic.midi % 12 in last.pitch_classes)
     brief = Brief(key, meter, bars, symbols, plan.settings.range, HEIGHTS[part], ends_on_tonic)
     if part == "hook" and plan.settings.hook != "model":
-        return _best_hook(brief, chance)
+        return _best_hook(brief, round(sum(plan.settings.midi_range) / 2), chance)
     after = next(filter(None, map(plan.melody, PROMPTS.get(part, ("verse", "chorus")))), None)
     return compose_melody(_model(plan.settings.model), brief, beats, after, chance)
 
 
-def _best_hook(brief: Brief, chance: np.random.Generator) -> Melody:
+def _best_hook(brief: Brief, middle: int, chance: np.random.Generator) -> Melody:
     """The sampler knows nothing of chords, so its authors' way is kept: draw many, and choose."""
 
     def cost(hook: Melody) -> float:
         is_open = brief.ends_on_tonic and hook.sounds[-1].pitch.fifths != brief.key.tonic.fifths
         return awkwardness(hook.sounds, brief) / len(hook.sounds) + is_open
 
-    hooks = (sample_hook(brief.key, brief.meter, chance, brief.bars) for _ in range(HOOK_DRAWS))
+    hooks = (sample_hook(brief.key, brief.meter, chance, brief.bars, middle) for _ in range(HOOK_DRAWS))
     return min((come_to_rest(hook, brief.meter) for hook in hooks), key=cost)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from typing import NamedTuple
 
 from abccont.errors import AbccontError, Place, SongError
@@ -62,15 +63,19 @@ def _stanzas(text: str, name: str) -> list[tuple[str, list[str]]]:
     """Each stanza's part, if it has a heading, and its lines."""
     stanzas: list[tuple[str, list[str]]] = []
     is_open = False
-    for number, line in enumerate((" ".join(line.split()) for line in text.split("\n")), 1):
+    typed = [" ".join(line.split()) for line in text.split("\n")]
+    is_double_spaced = not any(before and line for before, line in pairwise(typed))
+    for number, (before, line) in enumerate(pairwise(["", *typed]), 1):
         place = Place(name, number)
+        if is_double_spaced and before:
+            continue
         if heading := HEADING.fullmatch(line[:300]):
             part = "verse" if heading[3] else (heading[1] or "").lower()
             if part in ("", "outro"):
                 raise SongError(f"a song has no {line}; use {', '.join(SUNG_PARTS)}, intro or hook", place)
             stanzas.append((NAMES.get(part, part), []))
             is_open = True
-        elif not re.search(r"\w", line):
+        elif not any(map(str.isalnum, line)):
             # A blank line under a heading is only spacing, unless the heading calls back an earlier chorus.
             is_open = bool(stanzas) and not stanzas[-1][1] and stanzas[-1][0] in SUNG_PARTS
             is_open = is_open and (stanzas[-1][0] == "verse" or stanzas[-1][0] not in dict(stanzas[:-1]))

@@ -20,7 +20,7 @@ from abccont.score.pitch import spell
 from abccont.songwriting.chording import symbols_to_text
 from abccont.songwriting.form import SUNG_PARTS
 from abccont.songwriting.melody import checked_melody, find_lines, write_melody
-from abccont.songwriting.plan import Plan, Settings, parse_meter
+from abccont.songwriting.plan import Plan, Settings, checked_text, parse_meter
 from abccont.songwriting.stages import LANGUAGE_MODEL, random_stream
 from abccont.songwriting.stanzas import parse_lyrics
 
@@ -129,6 +129,8 @@ def _from_opening(reading: Reading, settings: Settings) -> tuple[dict[str, Any],
     """The settings and choices that an opening makes. It is the verse, and is continued if it is short."""
     opening = read_opening(reading)
     passage, meter = opening.passage, parse_meter(write_meter(opening.meter))
+    if any(measure.meter.ticks != meter.ticks for measure in passage):
+        raise OpeningError("changes meter, and a song keeps one; give only the bars of one meter")
     if (missing := VERSE_BARS - count_bars(passage)) > 0:
         heights = [
             *settings.midi_range,
@@ -147,11 +149,11 @@ def _from_opening(reading: Reading, settings: Settings) -> tuple[dict[str, Any],
     symbols = {time - pickup: text for time, text in read_symbols(passage, chord_voice(passage)).items()}
     if any(map(parse_chord, symbols.values())):
         choices["chords.verse"] = symbols_to_text(symbols, melody.bars, meter)
-    if words := _sung_words(
-        passage, {melody.sounds[line.start].onset + pickup for line in find_lines(melody.sounds)}
-    ):
+    line_starts = {melody.sounds[line.start].onset + pickup for line in find_lines(melody.sounds)}
+    if words := _sung_words(passage, line_starts):
         choices["words.verse-1"] = words
     own: dict[str, Any] = {"key": write_key(key), "meter": write_meter(meter)}
+    checked_text(reading.tune.title + words, reading.place.file)
     if reading.tune.title:
         own["title"] = reading.tune.title
     if tempo := re.search(r"(\d{1,2})/([1-9]\d?)\s*=\s*(\d{1,4})", dict(reading.tune.fields).get("Q", "")):
@@ -161,8 +163,8 @@ def _from_opening(reading: Reading, settings: Settings) -> tuple[dict[str, Any],
 
 
 def _sung_words(passage: Passage, line_starts: set[int]) -> str:
-    """The first verse under the notes, as lines of hyphenated words."""
-    text, is_due = "", False
+    """The first verse under the notes, as lines of hyphenated words with an underscore for each extra note."""
+    text, is_due, is_tied = "", False, False
     for time, note in timed_notes(passage, 0):
         is_due |= time in line_starts
         syllable = note.marks.syllables[0] if note.marks and note.marks.syllables else ""
@@ -170,4 +172,7 @@ def _sung_words(passage: Passage, line_starts: set[int]) -> str:
             if not text.endswith("-"):
                 text, is_due = text + ("\n" if is_due else " "), False
             text += re.sub(r"^\d+\.~", "", syllable).replace("~", " ")
+        elif syllable in ("_", "-") and text and not is_tied:
+            text = re.sub(r"(-?)$", r"_\1", text, count=1)
+        is_tied = bool(note.ties)
     return text.strip()

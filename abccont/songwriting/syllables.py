@@ -40,6 +40,7 @@ class Syllable(NamedTuple):
     text: str
     stress: float
     ends_word: bool
+    extra_notes: int = 0  # As the writer asks, by an underscore for each.
 
 
 @cache
@@ -77,8 +78,14 @@ def rhyme(word: str) -> str:
 
 def line_to_syllables(line: str) -> list[Syllable]:
     """Punctuation that stands alone joins its neighbour."""
-    words = re.findall(r"\W*?[^\s\w]*\w\S*(?:\s+[^\s\w]+(?!\S))*", re.sub(r"(\u2014|--)(?=\w)", r"\1 ", line))
-    return [syllable for word in words for syllable in word_to_syllables(word.strip())]
+    line = re.sub(r"(\u2014|--)(?=\w)", r"\1 ", re.sub(r"\s(?=_+(?!\S))", "", line))
+    words = re.findall(r"[\W_]*?[^\W_]\S*(?:\s+[^\s\w]+(?!\S))*", line)
+    return [
+        syllable._replace(text=text, extra_notes=len(syllable.text) - len(text))
+        for word in words
+        for syllable in word_to_syllables(word.strip())
+        for text in [syllable.text.rstrip("_")]
+    ]
 
 
 @cache
@@ -110,7 +117,7 @@ def _cut(word: str, count: int | None) -> list[str]:
     """Up to `count` pieces, each around a vowel. The hyphenator places the cuts that it knows of."""
     plain = "".join(unicodedata.normalize("NFD", letter)[0].lower()[0] for letter in word)
     vowels = [found.span() for found in VOWELS.finditer(plain)]
-    silent = {found.start() for found in SILENT_E.finditer(word.lower())}
+    silent = {found.start() for found in SILENT_E.finditer(word.lower().rstrip("_"))}
     sounded = [span for span in vowels if span[0] not in silent or span[1] - span[0] > 1] or vowels
     count = count or len(sounded)
     vowels = sounded if len(sounded) >= count else vowels
@@ -122,7 +129,7 @@ def _cut(word: str, count: int | None) -> list[str]:
     while len(vowels) > max(count, 1):
         del vowels[1 if len(vowels) > 2 else -1]
     margin = re.match(r"\W*", plain).end()  # type: ignore[union-attr]
-    known = [margin + at for at in _hyphenator().positions(re.sub(r"\W+$", "", plain[margin:]))]
+    known = [margin + at for at in _hyphenator().positions(re.sub(r"[\W_]+$", "", plain[margin:]))]
     cuts = []
     for (_, end), (start, _) in pairwise(vowels):
         onset = ONSET.search(plain[end:start])

@@ -20,12 +20,17 @@ MAX_NOTES_A_SYLLABLE = 6
 MAX_SYLLABLES_A_NOTE = 4
 # Costs, beside a stress on the wrong beat, which costs up to 2.
 EXTRA_NOTE, EXTRA_SYLLABLE, HURRIED_SYLLABLE, UNSUNG_NOTE = 2.0, 3.0, 3.0, 5.0
+AS_ASKED = 20.0  # Earned by a syllable with as many notes as its underscores ask for.
 LINE_WITHOUT_BREATH, BREATH_IN_LINE, BREATH_IN_WORD = 8.0, 2.0, 12.0
 # Signs that give orders to abc2midi or abcm2ps. Their escapes are not read alike, so look-alikes stand in.
-IN_ANY_TEXT = str.maketrans({"\\": "\u2216", "$": "\uff04"})
+# After a $, an invisible joiner keeps a digit from choosing a font.
+IN_ANY_TEXT = str.maketrans({"\\": "\u2216", "$": "$\u2060"})
 IN_WORDS = IN_ANY_TEXT | str.maketrans(
-    {"-": "\u2010", "_": "\u2017", "*": "\u2217", "~": "\u223c", "|": "\u2223"}
+    {"-": "\u2010", "_": "\u2017", "*": "\u2217", "~": "\u223c", "|": "\u2223", "%": "\u2052"}
 )
+AT_THE_START = str.maketrans(
+    {":": "\u2236", "|": "\u2223"}
+)  # After a field's colon, they look like a repeat.
 
 
 class Sung(NamedTuple):
@@ -35,7 +40,8 @@ class Sung(NamedTuple):
 
 
 def printable(text: str, substitutes: dict[int, str] = IN_ANY_TEXT) -> str:
-    return "".join(filter(str.isprintable, " ".join(text.split()))).translate(substitutes)
+    text = "".join(filter(str.isprintable, " ".join(text.split()))).translate(substitutes)
+    return text[:1].translate(AT_THE_START) + text[1:]
 
 
 def syllable_to_abc(syllable: Syllable) -> str:
@@ -78,6 +84,8 @@ def set_words(lines: Sequence[str], sounds: Sequence[Sound], meter: Meter) -> li
             fit = sum(misfit(said + at, piece) for at, piece in enumerate(pieces))
             yield cost + EXTRA_SYLLABLE * (taken - 1) + HURRIED_SYLLABLE * hurried + crowded + fit, taken, 1
         cost += misfit(said, sounds[note])
+        if (asked := 1 + syllables[said].extra_notes) > 1 and note + asked <= len(sounds):
+            yield -AS_ASKED, 1, asked
         for last in range(note + 1, min(note + MAX_NOTES_A_SYLLABLE, len(sounds))):
             if sounds[last - 1].onset + sounds[last - 1].ticks < sounds[last].onset:
                 break
