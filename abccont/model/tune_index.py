@@ -9,6 +9,7 @@ The file is a NumPy archive of plain integers. Fingerprints are sorted, so a loo
 
 import json
 import zlib
+from array import array
 from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,8 +21,10 @@ from numpy.typing import NDArray
 
 from abccont.errors import ModelError, Place
 from abccont.files import staged
-from abccont.score.passage import Passage, is_melody, passage_to_sounds
+from abccont.score.passage import Passage, is_melody, voice_notes
+from abccont.score.pitch import pitch_to_midi
 from abccont.score.similarity import melody_shape
+from abccont.score.sounds import notes_to_sounds
 
 INDEX_VERSION = 1
 INDEX_FILE = "tune_index.npz"
@@ -37,8 +40,9 @@ class Figure(NamedTuple):
 
 def _chord_shape(bars: Passage) -> bytes:
     """Every struck pitch beside the first, in order of time and height, however the voices share them out."""
-    pitches = [midi for _, midi in sorted({(s.onset, s.pitch.midi) for s in passage_to_sounds(bars)})]
-    return bytes((midi - pitches[0]) % 256 for midi in pitches[1:])
+    voices = (notes_to_sounds(voice_notes(bars, voice)) for voice in range(len(bars[0].voices)))
+    struck = sorted({(onset, pitch_to_midi(pitch)) for sounds in voices for onset, pitch, _ in sounds})
+    return bytes([(midi - struck[0][1]) % 256 for _, midi in struck[1:]])
 
 
 def find_figures(passage: Passage) -> Iterator[Figure]:
@@ -58,11 +62,13 @@ class TuneIndex:
     owners: NDArray[np.uint32]
 
     @classmethod
-    def build(cls, tunes: Iterable[tuple[str, Set[int]]], stock: Set[int]) -> "TuneIndex":
+    def build(cls, tunes: Iterable[tuple[str, Iterable[int]]], stock: Set[int]) -> "TuneIndex":
         """From each tune's title and fingerprints. A tune that is given twice is kept once."""
-        distinct = dict.fromkeys((title, frozenset(own - stock)) for title, own in tunes)
-        groups = [stock, *(own for _, own in distinct)]
-        fingerprints = np.fromiter((mark for own in groups for mark in own), np.uint32)
+        distinct = dict.fromkeys(
+            (title, array("I", sorted({*own} - stock)).tobytes()) for title, own in tunes
+        )
+        groups = [np.fromiter(stock, np.uint32), *(np.frombuffer(own, np.uint32) for _, own in distinct)]
+        fingerprints = np.concatenate(groups)
         owners = np.repeat(np.arange(len(groups), dtype=np.uint32), [*map(len, groups)])
         order = np.argsort(fingerprints, kind="stable")
         return cls([title for title, _ in distinct], fingerprints[order], owners[order])
@@ -70,13 +76,13 @@ class TuneIndex:
     def merge(self, other: "TuneIndex") -> "TuneIndex":
         (our_stock, *ours), (their_stock, *theirs) = self._by_owner(), other._by_owner()
         return self.build(
-            zip(self.titles + other.titles, ours + theirs, strict=True), our_stock | their_stock
+            zip(self.titles + other.titles, ours + theirs, strict=True), {*our_stock, *their_stock}
         )
 
-    def _by_owner(self) -> list[set[int]]:
-        groups: list[set[int]] = [set() for _ in range(len(self.titles) + 1)]
-        for mark, owner in zip(self.fingerprints.tolist(), self.owners.tolist(), strict=True):
-            groups[owner].add(mark)
+    def _by_owner(self) -> list["array[int]"]:
+        groups = [array("I") for _ in range(len(self.titles) + 1)]
+        for mark, owner in zip(self.fingerprints, self.owners, strict=True):
+            groups[owner].append(mark)
         return groups
 
     def look_up(self, fingerprints: list[int]) -> Mapping[int, list[int]]:

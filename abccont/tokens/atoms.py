@@ -10,13 +10,14 @@ grid, an unusual length becomes tied notes, and a pitch beyond nine octaves move
 on one staff step in a chord, only the higher is kept.
 """
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache, lru_cache
-from itertools import repeat
+from itertools import chain, repeat
 from typing import NamedTuple
 
 from abccont.score.passage import Measure, Passage, pitch_total
-from abccont.score.pitch import Interval, Pitch, transpose_pitch
+from abccont.score.pitch import Interval, Pitch, pitch_to_midi, transpose_pitch
 from abccont.score.tune import WHOLE, Note
 
 UNITS_PER_WHOLE = 192
@@ -45,6 +46,7 @@ ATOMS: tuple[Pitch | Hold | Length | None, ...] = (
 )
 ALPHABET = "".join(chr(FIRST_CHARACTER + index) for index in range(len(ATOMS)))
 REST = ALPHABET[0]
+WORD = re.compile(f".*?[{ALPHABET[-len(LENGTHS) :]}]")
 CHARACTER_TO_ATOM = dict(zip(ALPHABET, ATOMS, strict=True))
 _CHARACTERS = {(type(atom), atom): character for character, atom in CHARACTER_TO_ATOM.items()}
 
@@ -146,11 +148,7 @@ def shift_atoms(atoms: str, steps: int) -> str:
 
 def split_words(atoms: str) -> Iterator[str]:
     """The words in a run of atoms with no spaces."""
-    begin = 0
-    for index, character in enumerate(atoms, 1):
-        if type(CHARACTER_TO_ATOM[character]) is Length:
-            yield atoms[begin:index]
-            begin = index
+    return iter(WORD.findall(atoms))
 
 
 def atoms_to_passage(atoms: str, plan: Passage, interval: Interval, before: Measure | None = None) -> Passage:
@@ -170,8 +168,9 @@ def atoms_to_passage(atoms: str, plan: Passage, interval: Interval, before: Meas
             while left > 0:
                 units, sounding[voice], held = _read_word(next(words), sounding[voice], back)
                 if held and line:
-                    line[-1] = line[-1]._replace(ties=tuple(p for p in line[-1].pitches if p in held))
-                pitches = dict.fromkeys(pitch for group in sounding[voice].values() for pitch in group)
+                    last = line[-1]
+                    line[-1] = Note(last.pitches, last.ticks, tuple([p for p in last.pitches if p in held]))
+                pitches = dict.fromkeys(chain(*sounding[voice].values()))
                 line.append(Note(tuple(pitches), units * UNIT_TICKS))
                 left -= units
         ends.append([len(line) for line in lines])
@@ -188,7 +187,7 @@ def _read_word(
     atoms = [CHARACTER_TO_ATOM[character] for character in word]
     held = [pitch for atom in atoms if type(atom) is Hold for pitch in sounding[atom.step]]
     # Two spellings of one sound, such as E and F flat, are one note.
-    by_midi = {pitch.midi: pitch for pitch in held}
+    by_midi = {pitch_to_midi(pitch): pitch for pitch in held}
     chord = {}
     units = 0
     for atom in atoms:
@@ -196,7 +195,7 @@ def _read_word(
             chord[atom.step] = sounding[atom.step]
         elif type(atom) is Pitch:
             pitch = transpose_pitch(atom, back)
-            chord[atom.step] = (by_midi.setdefault(pitch.midi, pitch),)
+            chord[atom.step] = (by_midi.setdefault(pitch_to_midi(pitch), pitch),)
         elif type(atom) is Length:
             units = atom.units
     return units, chord, held

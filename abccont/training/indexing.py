@@ -2,8 +2,11 @@
 
 import csv
 import re
-from collections import Counter, defaultdict
+from array import array
+from collections import defaultdict
 from pathlib import Path
+
+import numpy as np
 
 from abccont.corpus.dataset import REMEDY, Prepared, row_to_example
 from abccont.errors import DatasetError, Place
@@ -19,16 +22,17 @@ TITLE_CHARACTERS = 100
 def index_dataset(prepared: Prepared, start: str | Path | None = None) -> TuneIndex:
     """The index of the training split, together with that of the model that training starts from."""
     listing, rows = _read_listing(prepared.folder / "tunes.csv"), prepared.splits["train"]
-    by_tune: dict[int, set[int]] = defaultdict(set)
+    by_tune: dict[int, array[int]] = defaultdict(lambda: array("I"))  # Sets would take 20 times the memory.
     for row in track(rows, "Indexing", len(rows)):
         if row["stage"] != Stage.REVERSED:  # Its bars are those of the pair before it.
             prompt, target = example_to_passages(row_to_example(row), prepared.vocabulary)
-            by_tune[row["tune"]].update(figure.fingerprint for figure in find_figures(prompt + target))
-    by_group: dict[str, set[int]] = defaultdict(set)
+            by_tune[row["tune"]].extend(figure.fingerprint for figure in find_figures(prompt + target))
+    by_group: dict[str, array[int]] = defaultdict(lambda: array("I"))
     for tune, own in by_tune.items():
-        by_group[listing[tune][0]] |= own
-    counts = Counter(mark for own in by_group.values() for mark in own)
-    stock = {mark for mark, count in counts.items() if count >= STOCK_GROUPS}
+        by_group[listing[tune][0]] += own
+    once_a_group = np.fromiter((mark for own in by_group.values() for mark in set(own)), np.uint32)
+    marks, counts = np.unique(once_a_group, return_counts=True)
+    stock = set(marks[counts >= STOCK_GROUPS].tolist())
     index = TuneIndex.build(((listing[tune][1], own) for tune, own in by_tune.items()), stock)
     earlier = TuneIndex.load(locate_model(start)) if start else None
     return index.merge(earlier) if earlier else index
