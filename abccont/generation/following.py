@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from abccont.harmony.beats import OFF_BEAT, chords_at, passage_to_beats, strong_beat_fits
+from abccont.harmony.beats import OFF_BEAT, chords_at, passage_to_beats, strong_beat_fits, timed_notes
 from abccont.harmony.chords import QUALITIES, Chord
 from abccont.model.runtime import Floats
 from abccont.score.passage import Passage, measure_edges, transpose_passage
@@ -51,9 +51,13 @@ class Guide:
         symbols: Mapping[int, str],
         written: Interval,
         home: Interval,
+        voice: int = 0,
     ) -> None:
-        """`written` and `home` lead from the plan's pitches to those of the symbols and of the model."""
-        self.symbols, self.written = symbols, written
+        """`written` and `home` lead from the plan's pitches to those of the symbols and of the model.
+
+        The symbols will stand on `voice`.
+        """
+        self.symbols, self.written, self.voice = symbols, written, voice
         onsets = sorted(symbols)
         chords = [None, *chords_at(symbols, onsets)]
         tables = [_token_tables(vocabulary, chord, home.fifths - written.fifths) for chord in chords]
@@ -78,13 +82,17 @@ class Guide:
     def order(self, found: Sequence[Passage], kept: Passage = ()) -> list[int]:
         """The indices of those that fit well, as they were, and then of the rest by their fit.
 
-        `kept` are the measures of the target that lie before them.
+        Any that has no note for a symbol to stand on, as a triplet can cause, comes last. `kept` are the measures
+        of the target that lie before them.
         """
-        fits = [
-            strong_beat_fits(transpose_passage(kept + bars, self.written), self.symbols) for bars in found
-        ]
-        shares = [sum(own) / len(own) if own else 1 for own in fits]
-        return sorted(range(len(found)), key=lambda index: -min(shares[index], GOOD_FIT))
+
+        def merit(index: int) -> tuple[bool, float]:
+            passage = transpose_passage(kept + found[index], self.written)
+            fits = strong_beat_fits(passage, self.symbols)
+            has_notes = self.symbols.keys() <= dict(timed_notes(passage, self.voice)).keys()
+            return has_notes, min(sum(fits) / len(fits) if fits else 1, GOOD_FIT)
+
+        return sorted(range(len(found)), key=merit, reverse=True)
 
 
 def _moments(plan: Passage, onsets: Sequence[int]) -> Moments:

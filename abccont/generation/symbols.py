@@ -65,7 +65,8 @@ def guide_continuation(
     symbols = _between(
         time_progression(written + plan, options.chord_bars), begin, begin + _ticks(plan), begin
     )
-    return Guide(model.vocabulary, plan, symbols, _to_written(opening, chord_voice(opening.passage)), home)
+    voice = chord_voice(opening.passage)
+    return Guide(model.vocabulary, plan, symbols, _to_written(opening, voice), home, voice)
 
 
 def write_given_chords(opening: Opening, bars: Passage, options: Options) -> Passage:
@@ -94,7 +95,7 @@ class Rewrite:
         if held := [time for time in self.symbols if time < self.begin]:
             symbols.setdefault(self.begin - origin, self.symbols[max(held)])
         plan = self.tune[window.start : window.stop]
-        return Guide(model.vocabulary, plan, symbols, self.written, home) if symbols else None
+        return Guide(model.vocabulary, plan, symbols, self.written, home, self.voice) if symbols else None
 
     def write(self, bars: Passage) -> Passage:
         """The new bars, which have the old symbols, with any that were asked for instead."""

@@ -15,6 +15,8 @@ from abccont.harmony.networks import ChordModel
 from abccont.score.passage import Passage
 
 PROGRESSION_WEIGHT = 0.4
+# Nats for a beat of melody that is foreign to a chord, and for a fourth tone, which would otherwise hide more.
+FOREIGN_COST, SEVENTH_COST = 0.5, 0.1
 # Nats for each note under the melody that is foreign to a chord, and for each of its tones that nobody plays.
 CLASH_COST, UNPLAYED_COST = 5.0, 1.5
 FULL_SCORE_NOTES = 2.0  # Under the melody, on average.
@@ -88,16 +90,17 @@ def _worth_writing(
 
 
 def _fit(model: ChordModel, passage: Passage, beats: Sequence[Beat], manner: Manner) -> tuple[Table, Table]:
-    """[beat, class] scores, and the beats' places. A network judges the melody, and a rule any notes under it."""
+    """[beat, class] scores, and the beats' places. Only the rules see the notes under the melody."""
     voices = range(len(passage[0].voices))
     under = np.sum([features.sounding(passage, beats, voice, is_top=False) for voice in voices], 0).mean(1)
     places = features.place_features(passage, beats, under.sum(1).mean() >= FULL_SCORE_NOTES)
     melody = features.melody_features(passage, beats)
     scores = log_chances(_pool_like_bars(model.fit(melody, places), melody.notes, beats), manner.qualities)
-    played = (under + melody.notes[:, :3].mean(1)) > 0
-    unplayed = (~played @ TONES[:CLASSES].T) * np.minimum(under.sum(1, keepdims=True) / FULL_SCORE_NOTES, 1)
-    clashes = np.minimum(under, 1) @ (1 - TONES[:CLASSES].T)
-    return scores - CLASH_COST * clashes - UNPLAYED_COST * unplayed, places
+    top, tones = melody.notes[:, :3].mean(1), TONES[:CLASSES].T
+    clashes = (FOREIGN_COST * top + CLASH_COST * np.minimum(under, 1)) @ (1 - tones)
+    fullness = np.minimum(under.sum(1, keepdims=True) / FULL_SCORE_NOTES, 1)
+    unplayed = UNPLAYED_COST * fullness * ((under + top == 0) @ tones)
+    return scores - clashes - unplayed - SEVENTH_COST * (tones.sum(0) - 3), places
 
 
 def _pool_like_bars(chances: Table, notes: Table, beats: Sequence[Beat]) -> Table:

@@ -12,7 +12,7 @@ from abccont.harmony.networks import ChordModel
 
 BEAMS = 8
 LEAST_CHANCE = 1e-9
-RATE_WEIGHT = 1.0  # Nats for the square of how many symbols there are too many or too few.
+RATE_WEIGHT = 5.0  # Nats for the square of how many symbols there are too many or too few.
 
 
 class Step(NamedTuple):
