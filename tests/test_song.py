@@ -136,7 +136,7 @@ def test_seeds_give_different_sound_songs_and_the_same_seed_the_same(tmp_path):
         ("Eb", "6/8", "G2:C4", (43, 60)),
         ("Ddor", "2/4", "C4:C5", (60, 72)),
         ("A", "12/8", "Bb3:E5", (58, 76)),
-        ("Bb", "7/8", "Bb3:E5", (58, 76)),
+        ("Dphr ^f", "7/8", "Bb3:E5", (58, 76)),
         ("Em", "3/2", "Bb3:E5", (58, 76)),
     ],
 )

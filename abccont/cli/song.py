@@ -178,4 +178,4 @@ def _steer(plan_file: Path, stage: str, action: Callable[..., object], *argument
     plan, stage = Plan.read(plan_file), checked_stage(stage)
     action(plan, stage, *arguments)
     plan.save(plan_file)
-    print(show(plan, stage))
+    sys.stdout.buffer.write(text_to_bytes(show(plan, stage) + "\n"))
