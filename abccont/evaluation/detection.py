@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import rankdata
 from sklearn.ensemble import HistGradientBoostingClassifier
 from sklearn.model_selection import GroupKFold, cross_val_predict
+from threadpoolctl import threadpool_limits
 
 from abccont.evaluation.features import Features
 from abccont.evaluation.trials import FOLDS
@@ -49,9 +50,11 @@ def _beliefs(table: np.ndarray, labels: np.ndarray, groups: np.ndarray) -> np.nd
         early_stopping=False,
         random_state=0,
     )
-    return cross_val_predict(
-        trees, table, labels, groups=groups, cv=GroupKFold(FOLDS), method="predict_proba"
-    )[:, 1]
+    # Threads meet at every node of these small trees, and on a busy machine they spin for minutes.
+    with threadpool_limits(1, "openmp"):
+        return cross_val_predict(
+            trees, table, labels, groups=groups, cv=GroupKFold(FOLDS), method="predict_proba"
+        )[:, 1]
 
 
 def detect(real: Sequence[Features], generated: Sequence[Features], groups: Sequence[int]) -> Detection:
