@@ -198,6 +198,16 @@ def test_the_bass_gets_a_low_line_and_never_the_melody(arranger):
         assert all((program == 32) == (pitch < 50) for _, _, pitch, _, program in heard(roll_to_midi(each)))
 
 
+def test_a_waltzs_melody_and_chords_go_to_different_instruments_throughout(arranger):
+    text = "X:1\nM:3/4\nL:1/8\nK:G\nV:1\n" + "B3c d2|g4 f2|" * 6 + "\nV:2\n" + "G,,2 [G,B,D]2 [G,B,D]2|" * 12
+    for each in arrange(arranger, tune_to_roll(parse_tune(text)), ALL, count=4):
+        notes = heard(roll_to_midi(each))
+        melody, chords = (
+            {(n[0] // 3, n[4]) for n in notes if n[2] in pitches} for pitches in (range(71, 99), [59])
+        )
+        assert not melody & chords
+
+
 def test_where_a_long_piece_is_cut_into_chunks_and_blocks_changes_nothing(arranger):
     chance = np.random.default_rng(0)
     onsets = np.cumsum(chance.choice([0, 6, 12], 900))

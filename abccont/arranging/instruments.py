@@ -14,16 +14,17 @@ Ensemble = NDArray[np.bool_]  # Whether each instrument may play.
 class Instrument(NamedTuple):
     name: str
     program: int  # The one that plays it.
+    compass: range  # MIDI pitches.
     family: tuple[range, ...]
 
 
 # In the order of a score.
 INSTRUMENTS = (
-    Instrument("winds", 71, (range(56, 88), range(109, 112))),  # Brass, reeds, pipes and synth leads.
-    Instrument("strings", 48, (range(40, 47), range(48, 55), range(88, 104))),  # With choirs and pads.
-    Instrument("piano", 0, (range(24), range(108, 109))),  # With organs and tuned percussion.
-    Instrument("guitar", 24, (range(24, 32), range(104, 108))),
-    Instrument("bass", 32, (range(32, 40),)),
+    Instrument("winds", 71, range(50, 97), (range(56, 88), range(109, 112))),  # With brass and synth leads.
+    Instrument("strings", 48, range(28, 104), (range(40, 47), range(48, 55), range(88, 104))),  # With pads.
+    Instrument("piano", 0, range(21, 109), (range(24), range(108, 109))),  # With organs and mallets.
+    Instrument("guitar", 24, range(35, 89), (range(24, 32), range(104, 108))),
+    Instrument("bass", 32, range(68), (range(32, 40),)),
 )
 NAMES = tuple(instrument.name for instrument in INSTRUMENTS)
 BASS = NAMES.index("bass")

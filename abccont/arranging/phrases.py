@@ -51,3 +51,14 @@ def find_phrases(analysis: Analysis, sections: Ints, lines: Ints) -> Ints:
             if means[best := means.argmax()] > LEAST_KINSHIP:
                 phrases[note] = phrases[first + best]
     return np.unique(phrases, return_inverse=True)[1]
+
+
+def find_melodies(notes: Notes, sections: Ints, phrases: Ints) -> Ints:
+    """For each section, the phrase that stands out most above the rest."""
+    cuts = np.flatnonzero(np.diff(sections)) + 1
+    return np.array(
+        [
+            own[0] + np.bincount(own - own[0], np.maximum(pitches - np.median(pitches), 0) ** 2).argmax()
+            for pitches, own in zip(np.split(notes["pitch"], cuts), np.split(phrases, cuts), strict=True)
+        ]
+    )

@@ -11,17 +11,17 @@ model:
   layers: 3
   denoiser_width: 48
   denoiser_rounds: 3
-  dropout: 0.1
+  dropout: 0.2
 train:
   epochs: 10.0
   max_steps: null
-  cpu_minutes: 1.3
+  cpu_minutes: 5.0
   batch_size: 16
   accumulation: 1
   optimizer: muon
   learning_rate: 0.004
   warmup_share: 0.04
-  weight_decay: 0.1
+  weight_decay: 0.4
   max_gradient_norm: 1.0
   precision: auto
   max_target_tokens: 512
@@ -29,6 +29,6 @@ train:
   source_balance: 0.0
   shifted_share: 0.0
   unlikelihood: 0.0
-  checkpoint_steps: 200
+  checkpoint_steps: 1000
   max_validation_pairs: 1000
   seed: 0
