@@ -84,6 +84,13 @@ def test_notes_under_the_melody_decide_the_chord():
     assert chords("[A,C]8|[GB]8|[A^c]8|[CG]8") == ["Am", "Em", "A", "C"]
 
 
+def test_percussion_gets_no_chords_and_does_not_sway_them():
+    drums = "V:1 clef=perc\n" + "^C4 _B4|" * 8
+    assert abccont.harmonize(tune_text(drums, key="G")) == tune_text(drums, key="G")
+    band = abccont.harmonize(tune_text(f"V:1\n{PLAIN}\n{drums.replace('1', '2')}", key="G"))
+    assert SYMBOL.findall(band) == SYMBOL.findall(abccont.harmonize(TUNE))
+
+
 def test_a_symbol_stands_before_a_notes_other_signs_and_in_no_pickup_or_silent_bar():
     result = abccont.harmonize(tune_text("G|(~C4 E4)|(3{d}c4B4G4|z8|Z2|!fermata![CE]8|]"), per_bar=1)
     assert SYMBOL.sub("@", result).endswith("G|@(~C4 E4)|@(3{d}c4B4G4|z8|Z2|@!fermata![CE]8|]\n")

@@ -62,8 +62,12 @@ def harmonize_tune(reading: Reading, choices: Choices) -> list[str]:
         given, removals = {}, [*_old_symbols(reading)]
     edges, spans = measure_edges(passage), reading.layout.voices[voice].bars
     marked = {bisect_right(edges, time) - 1 for time in given}
-    # The bars of Z4 have one place for a symbol.
-    free = {at for at in range(len(passage)) if at not in marked and not (at and spans[at] == spans[at - 1])}
+    free = {
+        at
+        for at, bar in enumerate(reading.tune.voices[voice].bars)
+        # The bars of Z4 have one place for a symbol.
+        if at not in marked and bar.clef.name != "perc" and not (at and spans[at] == spans[at - 1])
+    }
     manner = Manner(
         frozenset(TRIADS.values() if choices.triads else MODEL_QUALITIES), most_a_bar=choices.per_bar
     )
