@@ -15,6 +15,7 @@ from abccont.tokens.atoms import UNIT_TICKS, atoms_to_passage, home_interval, pa
 from abccont.tokens.bpe import BASE_SIZE, train_bpe
 from abccont.tokens.context import FEATURE_OFFSETS, RECENT_TOKENS, Context, pad_tokens
 from abccont.tokens.examples import AS_WRITTEN, Example, passage_to_spans, shorten_prompt
+from abccont.tokens.recall import LIKENESS_DIGITS
 from abccont.tokens.timeline import LAG_BARS, TIME_FEATURES
 from abccont.tokens.vocabulary import PAD, Vocabulary
 
@@ -131,6 +132,21 @@ def test_a_lag_keeps_a_record_of_the_notes_and_leaps_that_it_foretold():
     assert np.diff(tallies).tolist() == [1, 1]
 
 
+def test_a_motif_is_recalled_from_another_beat_and_at_another_pitch():
+    passage = passage_of("B2C2D2E2|G2F2G2A2|C2D2E2G2|")
+    words = " ".join(passage_to_atoms(passage, Interval(0, 0)))
+    vocabulary = Vocabulary.from_merges(list(dict.fromkeys(map(tuple, words.split()))))
+    tokens = vocabulary.encode(words)
+    context = Context([example_of(passage[:2], passage[2:])._replace(prompt=tokens[:8])], vocabulary)
+    context.extend(pad_tokens([tokens[8:]]))
+    likeness, earlier, reached = context.all_steps().recalled[0, 3]
+    notes, leaps, *_ = np.unravel_index(likeness, LIKENESS_DIGITS, order="F")
+    assert earlier.tolist() == tokens[:11]
+    assert notes.tolist() == [0, 0, 0, 0, 3, 0, 0, 0, 0, 0, 0]  # C D E came before the first G.
+    assert (leaps[4], leaps[8]) == (2, 2)  # And F G A rises as they do.
+    assert reached[4] == passage[2].voices[0][3].pitches[0].step
+
+
 @given(st.integers(0, 1000))
 def test_a_step_sees_the_same_in_training_as_in_a_search_that_has_not_seen_the_future(seed):
     chance = random.Random(seed)
@@ -146,7 +162,7 @@ def test_a_step_sees_the_same_in_training_as_in_a_search_that_has_not_seen_the_f
     for step in range(targets.shape[1]):
         live = targets[:, step] != PAD
         for ours, theirs in zip(stepwise.next_step(), expected, strict=True):
-            assert np.array_equal(ours[live, 0], theirs[live, step])
+            assert np.array_equal(ours[live, 0], theirs[live, step, ..., -ours.shape[-1] :])
         stepwise.extend(targets[:, step, None])
 
 

@@ -110,7 +110,7 @@ class Network(nn.Module):
 
     def predict(self, table: Tensor, steps: Sequence[Tensor], decoder: Callable[[Tensor], Tensor]) -> Tensor:
         """[row, step, token] logits, from the arrays of `Steps` and a function that runs the decoder's layers."""
-        shown, features, lags = steps
+        shown, features, lags, recalled = steps
         vectors = nn.functional.embedding(shown[..., 0], table)
         if self.echoes:
             keys = self.copier.keys(lags)
@@ -122,7 +122,7 @@ class Network(nn.Module):
         if self.echoes:
             # Gates let the network favour or shun each token that it was shown.
             logits = logits.scatter_add(2, shown, self.echo_gates(hidden).float())
-            logits = self.copier.vote(logits, hidden, lags, keys)
+            logits = self.copier.vote(logits, hidden, lags, keys, recalled)
         return logits
 
     def _run(self, stack: nn.Module, vectors: Tensor, **arguments: Any) -> Tensor:
@@ -156,11 +156,12 @@ class Network(nn.Module):
         shown: Tensor,
         features: Tensor,
         lags: Tensor,
+        recalled: Tensor,
     ) -> Tensor:
         """[pair, step, token] logits, from the arrays of a `Context`."""
         table = self.token_table()
         memory = self.encode(table, prompt, prompt_features, marks)
-        return self.decode(table, memory, prompt != PAD, (shown, features, lags))
+        return self.decode(table, memory, prompt != PAD, (shown, features, lags, recalled))
 
 
 def build_backbone(config: Any) -> Any:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from abccont.tokens.atoms import STEPS
 from abccont.tokens.examples import WINDOW_BARS, Example
+from abccont.tokens.recall import Shorts, pack_places, recall
 from abccont.tokens.timeline import (
     ECHO_BARS,
     ECHOES,
@@ -59,6 +60,7 @@ class Steps(NamedTuple):
     features: Ints  # [row, step, feature]
     # [row, step, 4, lag]: the token there, the staff step that its leap would now reach, the record and the tally.
     lags: Ints
+    recalled: Shorts  # [row, step, 3, earlier token]; see `recall`.
 
 
 def pad_tokens(rows: Sequence[Sequence[int]], width: int = 0, left: bool = False) -> Ints:
@@ -79,6 +81,7 @@ class Context:
         self.timeline = Timeline(*map(np.concatenate, zip(*timelines, strict=True)))
         self.origins = np.cumsum([0, *(len(timeline.voice) for timeline in timelines[:-1])])
         self.lags = self.timeline.lags[:, None]
+        self.places = pack_places(self.timeline.features)
         self.vocabulary = vocabulary
         # Column `end` has the onset and depth of the token that comes next.
         self.end = 0
@@ -178,4 +181,13 @@ class Context:
         lowest_digits = lags[:, :, _STRUCK] + 2 * earlier
         lags[:, :, 2:] = _READINGS @ latest
         lags[:, :, 2] += lowest_digits
-        return Steps(shown, features, lags)
+        places = self.places[self.origins[:, None] + self.onsets[:, :end]]
+        recalled = recall(
+            self.tokens,
+            self.vocabulary.steps,
+            places,
+            self.depths[:, :end],
+            np.arange(begin, end),
+            self.prompt_width,
+        )
+        return Steps(shown, features, lags, recalled)

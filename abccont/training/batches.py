@@ -35,7 +35,7 @@ class Collator:
         context = Context(examples, self.vocabulary)
         context.extend(targets)
         arrays = (*context.prompts(), *context.all_steps(), np.where(targets == PAD, IGNORED, targets))
-        names = ("prompt", "prompt_features", "marks", "shown", "features", "lags", "labels")
+        names = ("prompt", "prompt_features", "marks", "shown", "features", "lags", "recalled", "labels")
         return {name: torch.tensor(array) for name, array in zip(names, arrays, strict=True)}
 
     def _example(self, row: dict[str, Any]) -> Example:

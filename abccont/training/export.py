@@ -73,10 +73,14 @@ class StepGraph(nn.Module):
         super().__init__()
         self.network = network
 
-    def forward(self, shown: Tensor, features: Tensor, lags: Tensor, *caches: Tensor) -> tuple[Tensor, ...]:
+    def forward(
+        self, shown: Tensor, features: Tensor, lags: Tensor, recalled: Tensor, *caches: Tensor
+    ) -> tuple[Tensor, ...]:
         fresh: list[Tensor] = []
         layers = partial(self._layers, fresh, *caches)
-        return self.network.predict(self.network.token_table(), (shown, features, lags), layers), *fresh
+        return self.network.predict(
+            self.network.token_table(), (shown, features, lags, recalled), layers
+        ), *fresh
 
     def _layers(self, fresh: list[Tensor], *inputs: Tensor) -> Tensor:
         decoder = self.network.decoder
@@ -187,6 +191,7 @@ def export_onnx(network: Network, folder: Path, batch: dict[str, Tensor]) -> Non
         "shown": (torch.ones(tunes, beams, SHOWN_TOKENS, dtype=torch.long), rows),
         "features": (torch.zeros(tunes, beams, len(FEATURE_SIZES), dtype=torch.long), rows),
         "lags": (torch.zeros(tunes, beams, 4, LAGS, dtype=torch.long), rows),
+        "recalled": (torch.zeros(tunes, beams, 3, length, dtype=torch.int16), rows | {3: "earlier"}),
         "past_bias": (torch.zeros(past), {0: "past"}),
     }
     for name, memory in zip(memory_names, memories, strict=True):
