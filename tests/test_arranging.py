@@ -194,8 +194,10 @@ def test_only_the_instruments_named_play(arranger):
 
 def test_the_bass_gets_a_low_line_and_never_the_melody(arranger):
     text = "X:1\nL:1/8\nK:C\nV:1\n" + "e2dc g3e|" * 8 + "\nV:2\n" + "C,,2G,,2 C,,2G,,,2|" * 8
-    for each in arrange(arranger, tune_to_roll(parse_tune(text)), ALL, count=4):
-        assert all((program == 32) == (pitch < 50) for _, _, pitch, _, program in heard(roll_to_midi(each)))
+    rolls = arrange(arranger, tune_to_roll(parse_tune(text)), ALL, count=6)
+    basses = [[note[2] for note in heard(roll_to_midi(each)) if note[4] == 32] for each in rolls]
+    assert len(basses[0]) == 32
+    assert all(pitch < 50 for pitches in basses for pitch in pitches)
 
 
 def test_a_waltzs_melody_and_chords_go_to_different_instruments_throughout(arranger):

@@ -73,8 +73,12 @@ def fit_table(songs: Sequence[Reduction], key: Callable[[Reduction], Ints]) -> C
 
 def inconsistency(notes: Notes, arrangement: Roll) -> float:
     """Notes lost, changed or invented in the written MIDI file, as a share of those given."""
-    given = Counter(notes.tolist())
-    found = Counter(join_notes(midi_to_roll(roll_to_midi(arrangement)).tracks).tolist())
+
+    def counted(notes: Notes, quarter: int) -> Counter[tuple[float, ...]]:
+        return Counter((start / quarter, end / quarter, *rest) for start, end, *rest in notes.tolist())
+
+    read = midi_to_roll(roll_to_midi(arrangement))
+    given, found = counted(notes, arrangement.quarter), counted(join_notes(read.tracks), read.quarter)
     return ((given - found) + (found - given)).total() / len(notes)
 
 
@@ -112,6 +116,9 @@ def measure(
         piece = study(arranger, song.roll, song.notes, np.zeros(len(song.notes), int))
         samples = [assign(arranger, piece, ensemble, seed) for seed in range(seeds)]
         scores[MODEL].append(score(song, samples))
+        free = np.ones(song.truth.shape, bool)
+        raw = [arranger.sample(piece.analysis, free, np.random.default_rng(seed)) for seed in range(seeds)]
+        scores["its network alone"].append(score(song, [rows.argmax(1) for rows in raw]))
         for name, rule in rules.items():
             scores[name].append(score(song, [rule(song)]))
         scores["random"].append(score(song, [*chance.integers(KINDS, size=(2, len(song.notes)))]))
