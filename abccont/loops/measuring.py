@@ -1,18 +1,19 @@
 """The figures of docs/loops.md: how well the detector separates, and how generated grooves compare with real ones."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import partial, reduce
 from itertools import islice
 from math import inf
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from abccont.errors import ConfigError, DatasetError
 from abccont.evaluation.detection import area_under_curve
 from abccont.evaluation.manifold import NAMES, NEIGHBOURS, NETWORKS, compare_samples, embed, embed_in_place
 from abccont.loops.examples import TEXTURES, Grooves, distinct_grooves, labelled_stretches
 from abccont.loops.generating import accepted
-from abccont.loops.grooves import DRUMS, ROWS, STEPS, move_roots
+from abccont.loops.grooves import DRUMS, ROWS, STEPS
 from abccont.loops.markov import MarkovGrooves
 from abccont.loops.model import Detector, Generator
 from abccont.loops.stretches import BARS, PAIRS, STRUCK, Cells, bar_similarities
@@ -70,20 +71,27 @@ class Originals:
     """The grooves that a generator could have copied."""
 
     def __init__(self, grooves: Cells) -> None:
-        self.parts = self._onsets(grooves)
-
-    @staticmethod
-    def _onsets(grooves: Cells) -> list[np.ndarray]:
-        parts = np.split(move_roots(grooves) == STRUCK, [DRUMS], -1)
-        return [part.reshape(len(grooves), -1).astype(np.float32) for part in parts]
+        self.drums, self.bass = (
+            np.ascontiguousarray(part.reshape(len(part), -1).T) for part in _onsets(grooves)
+        )
 
     def near_copies(self, grooves: Cells) -> np.ndarray:
         """Whether each has nearly the onsets of one original, in any key: by the mean of the two parts' F1."""
-        overlaps = [
-            2 * ours @ theirs.T / np.maximum(ours.sum(1)[:, None] + theirs.sum(1), 1)
-            for ours, theirs in zip(self._onsets(grooves), self.parts, strict=True)
-        ]
-        return np.mean(overlaps, 0).max(1) > COPYING_OVERLAP
+        drums, bass = _onsets(grooves)
+        in_best_key = reduce(np.maximum, (_f1(np.roll(bass, shift, -1), self.bass) for shift in range(12)))
+        return (_f1(drums, self.drums) + in_best_key).max(1) / 2 > COPYING_OVERLAP
+
+
+def _onsets(grooves: Cells) -> tuple[np.ndarray, np.ndarray]:
+    """[groove, step, row] of the drums, and of the bass with its octaves merged."""
+    drums, bass = np.split(grooves.reshape(-1, STEPS, ROWS) == STRUCK, [DRUMS], -1)
+    return drums.astype(np.float32), bass.reshape(len(bass), STEPS, -1, 12).any(2).astype(np.float32)
+
+
+def _f1(onsets: np.ndarray, originals: np.ndarray) -> np.ndarray:
+    """[groove, original]. `originals` has a column for each."""
+    rows = onsets.reshape(len(onsets), -1)
+    return 2 * (csr_array(rows) @ originals) / np.maximum(rows.sum(1)[:, None] + originals.sum(0), 1)
 
 
 def _real_loops(songs: Sequence[Song], detector: Detector) -> Grooves:

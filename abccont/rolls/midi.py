@@ -1,6 +1,7 @@
 """Rolls from and to standard MIDI files, through symusic. Controllers, pitch bends and lyrics are left out."""
 
 import io
+import re
 from bisect import bisect_right
 from itertools import accumulate, groupby
 
@@ -18,6 +19,8 @@ MAX_QUARTER = 2**15 - 1  # What a file's header can hold.
 MIN_QUARTER = 96  # Some programs misread fewer pulses to a quarter note.
 FINE_QUARTER = 20_160  # For the rare tune whose tuplets need more than a header can hold.
 PITCHED_CHANNELS = 15
+# symusic ends each track a pulse after its last event, which would make a loop too long.
+LATE_END = re.compile(rb"\x01(?=\xff\x2f\x00(?:MTrk|\Z))")
 DAMAGED = "is not a MIDI file, or is damaged or cut short; export it again from a music program"
 
 
@@ -136,7 +139,7 @@ def roll_to_midi(roll: Roll) -> bytes:
         score.tracks.append(written)
     if score.end() < (last := int(pulses(roll.edges[-1]))):
         score.markers.append(symusic.TextMeta(last, "End"))  # A loop must keep its closing rest.
-    return score.dumps_midi()
+    return LATE_END.sub(b"\0", score.dumps_midi())
 
 
 def _time_signatures(roll: Roll) -> list[tuple[int, int]]:

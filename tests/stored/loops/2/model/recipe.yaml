@@ -1,0 +1,107 @@
+# Dataset 6093c3808cc5b525, from new weights
+version: 1
+system: loops
+songs:
+  validation_share: 0.2
+  test_share: 0.2
+  seed: 0
+detector:
+  normal: repeats
+  outlier_weight: 1.0
+generator:
+  enabled: true
+  stride_bars: 2
+  loops_only: false
+  varied_share: 0.5
+  channels: 24
+  kernel: 1
+  codes_a_beat: 2
+  codebook: 64
+  code_width: 8
+  embedding: 16
+  width: 24
+  layers: 1
+  dropout: 0.4
+  echoes: true
+  temperature: 0.85
+  top_k: 300
+train_autoencoder:
+  epochs: 20.0
+  max_steps: 60
+  cpu_minutes: null
+  batch_size: 128
+  accumulation: 1
+  optimizer: adamw
+  learning_rate: 0.004
+  warmup_share: 0.04
+  weight_decay: 0.01
+  max_gradient_norm: 1.0
+  precision: fp32
+  max_target_tokens: 512
+  short_prompt_share: 0.05
+  source_balance: 0.0
+  shifted_share: 0.0
+  unlikelihood: 0.0
+  checkpoint_steps: 1000
+  max_validation_pairs: 1000
+  seed: 0
+train_detector:
+  epochs: 80.0
+  max_steps: 120
+  cpu_minutes: null
+  batch_size: 128
+  accumulation: 1
+  optimizer: adamw
+  learning_rate: 0.004
+  warmup_share: 0.04
+  weight_decay: 0.01
+  max_gradient_norm: 1.0
+  precision: fp32
+  max_target_tokens: 512
+  short_prompt_share: 0.05
+  source_balance: 0.0
+  shifted_share: 0.0
+  unlikelihood: 0.0
+  checkpoint_steps: 1000
+  max_validation_pairs: 1000
+  seed: 0
+train_vqvae:
+  epochs: 12.0
+  max_steps: 160
+  cpu_minutes: null
+  batch_size: 8
+  accumulation: 1
+  optimizer: muon
+  learning_rate: 0.02
+  warmup_share: 0.04
+  weight_decay: 0.01
+  max_gradient_norm: 1.0
+  precision: fp32
+  max_target_tokens: 512
+  short_prompt_share: 0.05
+  source_balance: 0.0
+  shifted_share: 0.0
+  unlikelihood: 0.0
+  checkpoint_steps: 750
+  max_validation_pairs: 1000
+  seed: 0
+train_prior:
+  epochs: 4.0
+  max_steps: 30
+  cpu_minutes: null
+  batch_size: 8
+  accumulation: 1
+  optimizer: muon
+  learning_rate: 0.02
+  warmup_share: 0.04
+  weight_decay: 0.1
+  max_gradient_norm: 1.0
+  precision: fp32
+  max_target_tokens: 512
+  short_prompt_share: 0.05
+  source_balance: 0.0
+  shifted_share: 0.0
+  unlikelihood: 0.0
+  checkpoint_steps: 100
+  max_validation_pairs: 1000
+  seed: 0
