@@ -55,7 +55,8 @@ def decode(
         scores = totals[:, None] + weight * log_chances(chances, qualities) + step.scores
         parents = np.arange(len(previous))
         if step.may_change:
-            merits, written = scores, symbols[:, None] + np.zeros(CLASSES, np.int64)
+            merits: NDArray[np.floating] = scores
+            written = symbols[:, None] + np.zeros(CLASSES, np.int64)
             if step.symbols_due is not None:
                 written += (np.arange(CLASSES) != previous[:, None]) | step.restates
                 merits = scores - RATE_WEIGHT * (written - step.symbols_due) ** 2
@@ -72,7 +73,7 @@ def decode(
     return [NO_CLASS] * (len(steps) - len(trail)) + classes[::-1]
 
 
-def _best_unlike(merits: Table, kinds: NDArray[np.int64], count: int) -> NDArray[np.int64]:
+def _best_unlike(merits: NDArray[np.floating], kinds: NDArray[np.int64], count: int) -> NDArray[np.int64]:
     """Only the best of each kind, or the beams would soon differ in nothing but their distant past."""
     order = np.argsort(-merits, kind="stable")[: count * count]
     best = order[np.sort(np.unique(kinds[order], return_index=True)[1])[:count]]

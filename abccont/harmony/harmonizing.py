@@ -5,6 +5,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import zip_longest
 from pathlib import Path
 
 from abccont.errors import AbccontError, ConfigError, LimitError, NotationError, OutputError, Place
@@ -139,12 +140,12 @@ def harmonize_files(
 ) -> None:
     """Write to standard output, to one file, or to a file for each input in a folder."""
     plan = plan_outputs(inputs, output) if output else {}
-    if any(len(sources) > 1 for sources in plan.values()):
+    if any(len(own) > 1 for own in plan.values()):
         raise OutputError("is one file, and there are several inputs; name a folder", Place(str(output)))
     refuse_existing(plan, overwrite)
-    tasks = [(own[0], path) for path, own in plan.items()] or [(each, None) for each in find_sources(inputs)]
+    sources = [own[0] for own in plan.values()] or [*find_sources(inputs)]
     gap = ""
-    for source, path in tasks:
+    for source, path in zip_longest(sources, plan):
         try:
             text = source_to_abc(source)
         except AbccontError as error:

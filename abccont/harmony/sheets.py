@@ -2,7 +2,7 @@
 
 from abccont.harmony.beats import names_chord
 from abccont.notation.voice import merge_marks
-from abccont.score.passage import Passage, clef_interval, transpose_passage, tune_to_passage
+from abccont.score.passage import Measure, Passage, clef_interval, transpose_passage, tune_to_passage
 from abccont.score.tune import Bar, Marks, Tune, Voice
 
 
@@ -17,7 +17,7 @@ def tune_to_sheet(tune: Tune) -> tuple[Passage, int]:
     order = [carrier, *(at for at in pitched if at != carrier)]
     passage = tune_to_passage(Tune(tuple(voices[at] for at in order)))
     bars = tune.voices[carrier].bars
-    measures = []
+    measures: list[Measure] = []
     for index, (measure, bar) in enumerate(zip(passage, bars, strict=True)):
         if index and bar.ending and bars[index - 1].ending not in ((), bar.ending):
             measure = measure._replace(start=0, opens_section=False)  # A short second ending is no pickup.
