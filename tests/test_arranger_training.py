@@ -29,17 +29,11 @@ train: {batch_size: 4, learning_rate: 0.03, max_steps: 40}
 def duet(number, programs=(73, 48)):
     """A flute in quavers and strings in minims, over the same pitches."""
     chance = np.random.default_rng(number)
-    flute, strings = (
-        "".join(
-            "".join(f"{name}{8 // count}" for name in chance.choice([*"CDEFGABcdefg"], count)) + "|"
-            for _ in range(8)
-        )
-        for count in (8, 2)
-    )
-    voices = zip((1, 2), programs, (flute, strings), strict=True)
-    return f"X:{number}\nM:4/4\nL:1/8\nK:C\n" + "".join(
-        f"V:{v}\n%%MIDI program {p}\n{body}\n" for v, p, body in voices
-    )
+    text = f"X:{number}\nM:4/4\nL:1/8\nK:C\n"
+    for voice, program, length in zip((1, 2), programs, (1, 4), strict=True):
+        bars = chance.choice([f"{name}{length}" for name in "CDEFGABcdefg"], (8, 8 // length))
+        text += f"V:{voice}\n%%MIDI program {program}\n" + "".join("".join(bar) + "|" for bar in bars) + "\n"
+    return text
 
 
 def train(folder, songs):
@@ -74,14 +68,8 @@ def test_scores_of_a_song_that_can_be_counted_by_hand():
 
 
 def test_the_recipes_are_valid_and_the_shipped_model_is_the_small_one():
-    small, published, shipped = (
-        read_sections(ROOT / path, Recipe)
-        for path in (
-            "configs/arranger.yaml",
-            "configs/arranger-published.yaml",
-            "abccont/pretrained/arranger/recipe.yaml",
-        )
-    )
+    paths = "configs/arranger", "configs/arranger-published", "abccont/pretrained/arranger/recipe"
+    small, published, shipped = (read_sections(ROOT / f"{path}.yaml", Recipe) for path in paths)
     assert small == shipped
     assert published.train.batch_size * published.train.accumulation == 512
     assert published.train.cpu_minutes is None
