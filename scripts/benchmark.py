@@ -5,12 +5,13 @@ import compileall
 from importlib import import_module
 from pathlib import Path
 
+from benchmarks.measuring import CONFIGS
+
 import abccont
 from abccont.cli import reporting_errors
 from abccont.parallel import core_count
 
 PEERS = ("transformers", "CTranslate2")
-CONFIGS = Path(__file__).parents[1] / "configs"
 
 
 def parse_arguments() -> argparse.Namespace:

@@ -1,7 +1,7 @@
 """`prepare` and `generate` on a large folder, beside themselves on its first files. Each is a whole process."""
 
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -57,7 +57,7 @@ def continue_folder(folder: str) -> int:
     return len(abccont.continue_tunes(read_texts(folder)))
 
 
-def _print_table(work: Path, kind: str, made: str, ways: dict[str, tuple[Way, Sequence[int]]]) -> None:
+def _print_table(work: Path, kind: str, made: str, ways: Mapping[str, tuple[Way, Sequence[int]]]) -> None:
     folders = {size: first_files(work, kind, size) for _, sizes in ways.values() for size in sizes}
     print_header("Way", "Files", made, *USAGE_COLUMNS, "Files a second", "Time over the row above")
     for name, (way, sizes) in ways.items():
