@@ -12,7 +12,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path)
     parser.add_argument("run", type=Path)
-    parser.add_argument("--pairs", type=int, default=10_000, help="how many real pairs to learn from")
+    parser.add_argument("--pairs", type=int, default=20_000, help="how many real pairs to learn from")
     parser.add_argument("--overwrite", action="store_true", help="replace the run's critic")
     arguments = parser.parse_args()
     bits = train_critic(arguments.dataset, arguments.run, arguments.pairs, arguments.overwrite)

@@ -26,14 +26,14 @@ from abccont.progress import track
 from abccont.recipe import TrainSettings
 from abccont.score.passage import count_bars
 from abccont.tokens.atoms import atoms_to_passage
-from abccont.tokens.examples import AS_WRITTEN, WINDOW_BARS, Stage, example_to_passages
+from abccont.tokens.examples import AS_WRITTEN, WINDOW_BARS, example_to_passages
 from abccont.training.export import export_graph
 from abccont.training.fitting import METRIC, Job, Row, fit
 
 WIDTH = 48
 SAMPLES = 2  # For each real target.
 SETTINGS = TrainSettings(
-    epochs=4, batch_size=64, optimizer="adamw", learning_rate=0.004, precision="fp32", checkpoint_steps=100
+    epochs=3, batch_size=64, optimizer="adamw", learning_rate=0.004, precision="fp32", checkpoint_steps=250
 )
 
 
@@ -69,10 +69,9 @@ def _collate(rows: Sequence[Row]) -> dict[str, Tensor]:
 
 
 def _labelled_rows(model: Model, prepared: Prepared, split: str, most: int) -> list[Row]:
-    """Up to `most` whole, forward pairs, each with the model's own samples."""
+    """The whole ones among `most` pairs, each with the model's own samples."""
     table = prepared.splits[split]
-    forward = np.flatnonzero(table.data["stage"].to_numpy() <= Stage.LATER)
-    chosen = np.random.default_rng(0).permutation(forward)[:most]
+    chosen = np.random.default_rng(0).permutation(len(table))[:most]
     temperature = choose_search(Options(), model.folder).temperature
     rows = []
     pools = np.array_split(chosen, 1 + len(chosen) // POOL_SIZE)
@@ -123,9 +122,8 @@ def train_critic(dataset: Path, run: Path, pairs: int, overwrite: bool = False) 
     transformers.logging.set_verbosity_error()
     transformers.set_seed(0)
     network = CriticNetwork()
-    job = Job(
-        network, rows, [len(row["target"]) for row in rows], _collate, validation, _collate, lambda _: {}
-    )
+    # Batches of like length would each be normalised in their own way, which no single passage later is.
+    job = Job(network, rows, [1] * len(rows), _collate, validation, _collate)
     with TemporaryDirectory() as checkpoints:
         log = fit(job, SETTINGS, Path(checkpoints))
     sample = torch.ones(2, 5, len(FACTS), dtype=torch.long)

@@ -85,7 +85,7 @@ def beam_search(
 
         finished = (context.timeline.units_left[context.moments] == 0).reshape(-1, beams).all(1)
         if finished.any():
-            for index in np.flatnonzero(finished):
+            for index in np.flatnonzero(finished).tolist():
                 rows = index * beams + np.argsort(-merits[index * beams : (index + 1) * beams], kind="stable")
                 results[live[index]] = [
                     Beam(target[target != PAD].tolist(), float(scores[row]))
