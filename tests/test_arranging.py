@@ -4,7 +4,6 @@ import io
 import subprocess
 import sys
 from collections import Counter
-from itertools import combinations
 from pathlib import Path
 
 import mido
@@ -165,6 +164,12 @@ def test_drums_in_the_input_are_passed_on_and_get_no_other_notes(arranger):
     assert len(result) == len(notes)
 
 
+def test_both_strokes_of_a_flam_stay_in_abc(arranger):
+    notes = [(0, 240, 60, 80, 0), (240, 480, 48, 80, 0), (115, 118, 38, 80, 9), (121, 124, 38, 80, 9)]
+    (roll,) = arrange(arranger, midi_to_roll(midi_file(notes)), ALL, notated=True)
+    assert abc2midi(roll_to_abc(roll)).notes == [(0, 60), (480, 38), (480, 38), (960, 48)]
+
+
 def test_unisons_share_fifteen_channels_and_more_are_refused(arranger):
     def unison(voices):
         return tune_to_roll(
@@ -178,9 +183,9 @@ def test_unisons_share_fifteen_channels_and_more_are_refused(arranger):
 
 def test_a_seed_repeats_its_arrangement_and_other_seeds_differ(arranger):
     roll = tune_to_roll(parse_tune(HYMN.read_text()))
-    files = [roll_to_midi(arrange(arranger, roll, ALL, seed=seed)[0]) for seed in (0, 1, 2, 3, 0)]
-    assert files[0] == files[4]
-    assert all(one != other for one, other in combinations(files[:4], 2))
+    files = [roll_to_midi(arrange(arranger, roll, ALL, seed=seed)[0]) for seed in (*range(8), 0)]
+    assert files[0] == files[-1]
+    assert len(set(files)) == 8
     several = [*map(roll_to_midi, arrange(arranger, roll, ALL, count=12))]
     assert len(set(several)) == 12
     assert several[0] == files[0]

@@ -19,6 +19,7 @@ LEAST_IN_COMPASS = 0.75  # Of a phrase's notes, for an instrument to be given it
 MOST_OF_SECTION = 0.75  # Of its notes, for the instrument that has its melody.
 # If one instrument leaves the others less than the first share of the notes, they are given the second.
 LEAST_SHARE, HANDED_SHARE = 0.1, 0.25
+TURNS = len(INSTRUMENTS) - 1  # All but the bass.
 MAX_REPEATS = 100  # Seeds in a row that may give nothing new.
 
 
@@ -58,7 +59,8 @@ def assign(arranger: Arranger, piece: Piece, ensemble: Ensemble, seed: int) -> I
     """An instrument for each note.
 
     Noise alone often leads a short piece to the same result, so seeds also take turns to give the opening melody
-    to each instrument, from the likeliest down. One that is likely to accompany it comes last.
+    to each instrument, from the likeliest down. One that is likely to accompany it comes last. Later rounds of
+    seeds do the same with the melody of the second section.
     """
     chance = np.random.default_rng(seed)
     allowed = piece.playable & ensemble
@@ -70,6 +72,9 @@ def assign(arranger: Arranger, piece: Piece, ensemble: Ensemble, seed: int) -> I
     accompanist = odds[backing].argmax(1)
     openers = sorted(_soloists(odds[lead]), key=lambda each: 2 * np.sum(accompanist == each) > len(backing))
     allowed[lead] = np.arange(len(ensemble)) == openers[seed % len(openers)]
+    if len(piece.melodies) > 1 and (turn := seed // TURNS % TURNS):
+        answers = _soloists(odds[piece.melodies[1]])
+        allowed[piece.melodies[1]] = np.arange(len(ensemble)) == answers[turn % len(answers)]
     rows = arranger.sample(piece.analysis, allowed[piece.phrases], chance)
     players = phrase_means(piece.phrases, rows).argmax(1)
     odds += chance.gumbel(size=len(ensemble))

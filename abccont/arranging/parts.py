@@ -15,7 +15,7 @@ from abccont.rolls.roll import Notes, Roll, Track, join_notes
 
 
 def share_out(roll: Roll, notes: Notes, instruments: Ints) -> Roll:
-    """A track for each instrument that has notes. Any drums of `roll` follow as they were, in one track."""
+    """A track for each instrument that has notes. Any drums of `roll` follow as they were."""
     tracks = [
         Track(join_notes([Track(notes[instruments == index])]), each.program, name=each.name)
         for index, each in enumerate(INSTRUMENTS)
@@ -27,33 +27,32 @@ def share_out(roll: Roll, notes: Notes, instruments: Ints) -> Roll:
 
 
 def part_clashes(roll: Roll) -> Roll:
-    """With as many players for each pitched track as it needs.
+    """With as many players for each track as it needs.
 
-    Once the channels are used up, a note that clashes goes to any player who is free.
+    Once the channels are used up, a pitched note that clashes goes to any pitched player who is free.
     """
     notes = np.concatenate([track.notes for track in roll.tracks])
     players = np.repeat(range(len(roll.tracks)), [len(track.notes) for track in roll.tracks])
     leaders = list(range(len(roll.tracks)))  # For each player, the track that they share.
-    free_from = {each: [0] * len(MIDI_PITCHES) for each in leaders if not roll.tracks[each].is_drum}
+    free_from = [[0] * len(MIDI_PITCHES) for _ in leaders]
     order = np.argsort(notes["start"], kind="stable")
     for index, leader, (start, end, pitch, _) in zip(
         order, players[order].tolist(), notes[order].tolist(), strict=True
     ):
-        if leader not in free_from:
-            continue
-        free = [each for each, times in free_from.items() if times[pitch] <= start]
+        free = [each for each, times in enumerate(free_from) if times[pitch] <= start]
         if own := [each for each in free if leaders[each] == leader]:
             player = own[0]
         elif len(leaders) < PITCHED_CHANNELS:
             player = len(leaders)
             leaders.append(leader)
-            free_from[player] = [0] * len(MIDI_PITCHES)
-        elif free:
-            player = free[0]
+            free_from.append([0] * len(MIDI_PITCHES))
+        elif roll.tracks[leader].is_drum:
+            player = leader
+        elif pitched := [each for each in free if not roll.tracks[leaders[each]].is_drum]:
+            player = pitched[0]
         else:
-            raise LimitError(
-                f"sounds one pitch more than {len(free_from)} times at once; remove the doublings"
-            )
+            limit = sum(not roll.tracks[each].is_drum for each in leaders)
+            raise LimitError(f"sounds one pitch more than {limit} times at once; remove the doublings")
         players[index], free_from[player][pitch] = player, end
     tracks = []
     for player in np.argsort(leaders, kind="stable"):
