@@ -80,7 +80,7 @@ def _sung_syllables(midi: bytes) -> list[str]:
 
 def chord_tones(plans: Iterable[Plan]) -> dict[str, list[bool]]:
     """For each kind of melody, whether each strong beat has a tone of its chord."""
-    fits = defaultdict(list)
+    fits: dict[str, list[bool]] = defaultdict(list)
     for plan in plans:
         for part in dict.fromkeys(section.part for section in plan.sections):
             is_sampled = part == "hook" and plan.settings.hook != "model"

@@ -19,7 +19,7 @@ from abccont.errors import LimitError, ModelError, Place
 from abccont.progress import track
 from abccont.songwriting.syllables import LEADING_WORDS, bare, line_to_syllables, rhyme, word_to_syllables
 
-Scores = NDArray[np.float64]
+Scores = NDArray[np.floating]
 
 BEAMS = 4
 MAX_WORD_SYLLABLES = 4

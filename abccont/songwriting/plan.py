@@ -4,6 +4,7 @@ Choices are stored as their own text, so building a finished plan needs no model
 document as it was read, which keeps the musician's comments and layout.
 """
 
+import builtins
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -85,7 +86,7 @@ class Settings:
         return Options(range=self.range).midi_range or (0, 0)
 
     @cached_property
-    def sizes(self) -> range:
+    def sizes(self) -> builtins.range:
         found = re.fullmatch(r"\s*([1-9]\d?)\s*(?:[-\u2013]\s*(\d\d?)\s*)?", self.sections)
         return range(int(found[1]), min(int(found[2] or found[1]), MAX_SECTIONS) + 1) if found else range(0)
 

@@ -111,8 +111,7 @@ def sample_rhythm(lines: Sequence[Sequence[float]], meter: Meter, chance: np.ran
                 Way(merit - EARLY_ENDING * (own[-1] < earliest) - CROWDED_ENDING * (own[-1] > latest), own)
                 for merit, own in endings
             ]
-        onsets = max(endings).onsets
-        found.append([start + onset for onset in onsets])
+        found.append([start + onset for onset in max(endings).onsets])
         start += bars * bar
         room = start - found[-1][-1] - HELD_AND_BREATH
     beats = []

@@ -105,7 +105,8 @@ def _bars(
     )
     time, held = min(sung[0].sound.onset, 0), Marks()
     is_low = median(note.sound.pitch.midi for note in sung) + plan.settings.transpose < BASS_CLEF_BELOW
-    bars, clef = [], Clef("bass") if is_low else Clef()
+    clef = Clef("bass") if is_low else Clef()
+    bars: list[Bar] = []
     for measure in passage:
         number, notes = time // plan.meter.ticks, []
         for pitches, ticks, ties, _ in measure.voices[0]:

@@ -64,7 +64,7 @@ def read_wording(folder: Path, min_uses: int = 1, avoided: Container[str] = ()) 
     phrases = [
         (pair, count)
         for pair, count in songs.most_common()
-        if closing[pair] >= MIN_CLOSING_SHARE * uses[pair] and _stands_alone(*pair.split(), kept)
+        if closing[pair] >= MIN_CLOSING_SHARE * uses[pair] and _stands_alone(pair, kept)
     ]
     if not phrases:
         raise SongError(
@@ -73,8 +73,9 @@ def read_wording(folder: Path, min_uses: int = 1, avoided: Container[str] = ()) 
     return Wording(dict(phrases[:MAX_PAIRS]), kept)
 
 
-def _stands_alone(first: str, second: str, words: dict[str, list[int]]) -> bool:
+def _stands_alone(pair: str, words: dict[str, list[int]]) -> bool:
     """Whether a pair that often closes a clause looks like a noun group, or like a subject and its verb."""
+    first, second = pair.split()
     if first not in words or second not in words or second in FUNCTION_WORDS | LINKS | {"own", "same"}:
         return False
     if first in DETERMINERS | SUBJECTS:
