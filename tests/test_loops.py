@@ -237,11 +237,13 @@ def test_rejection_keeps_only_what_the_detector_accepts():
     assert loop_scores(kept).max() <= Detector().threshold < loop_scores(unsifted).max()
 
 
-def test_rejection_gives_up_when_nothing_new_passes():
-    same = groove(band_bars(0, 2) * 4)
+@pytest.mark.parametrize(("pitches", "kept"), [((36, 41), 1), ((36, 36), 0)], ids=["repeat", "drone"])
+def test_rejection_passes_no_repeat_or_drone_and_gives_up(pitches, kept):
+    same = groove([[(0, 8, pitch, 0), (0, 1, 36, 9)] for pitch in pitches] * 4)
     grooves = accepted(lambda size: np.stack([same] * size), Detector(), np.inf)
+    assert len(list(islice(grooves, kept))) == kept
     with pytest.raises(ConfigError, match="in a row were rejected"):
-        list(islice(grooves, 2))
+        next(grooves)
 
 
 @pytest.mark.parametrize("option", [{"temperature": 0}, {"top_k": 0}, {"max_score": np.nan}, {"tempo": 1}])

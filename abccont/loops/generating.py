@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from abccont.errors import ConfigError
-from abccont.loops.grooves import groove_to_roll, has_bass_and_drums
+from abccont.loops.grooves import DRUMS, groove_to_roll, has_bass_and_drums
 from abccont.loops.model import Detector, Generator
 from abccont.loops.stretches import Cells, bar_similarities
 from abccont.progress import track
@@ -26,13 +26,18 @@ LIMITS = {
 }
 
 
+def _is_full(grooves: Cells) -> np.ndarray:
+    """Whether each has bass and drums in every bar, and a bass that is more than a drone."""
+    return has_bass_and_drums(grooves).all(1) & (grooves[..., DRUMS:].any((1, 2)).sum(-1) > 1)
+
+
 def accepted(sample: Callable[[int], Cells], detector: Detector, max_score: float) -> Iterator[Cells]:
-    """Different grooves with bass and drums in every bar, and a score of at most `max_score`, without end."""
+    """Different, full grooves with a score of at most `max_score`, without end."""
     seen, rejected = set(), 0
     while rejected < MAX_REJECTED:
         grooves = sample(BATCH)
         is_loop = detector.scores(bar_similarities(grooves)) <= max_score
-        for groove, is_good in zip(grooves, is_loop & has_bass_and_drums(grooves).all(1), strict=True):
+        for groove, is_good in zip(grooves, is_loop & _is_full(grooves), strict=True):
             rejected += 1
             if is_good and groove.tobytes() not in seen:
                 seen.add(groove.tobytes())
