@@ -63,7 +63,7 @@ class Arranger:
         fixed = {"prior": analysis.prior + barred, "context": analysis.context, "kin": analysis.kin}
 
         def denoise(noisy: Floats, signal: float) -> Floats:
-            inputs = fixed | {"noisy": noisy, "signal": np.float32(signal)}
+            inputs = fixed | {"noisy": noisy, "signal": np.array(signal, np.float32)}
             return self.denoiser.run(None, {name: value[None] for name, value in inputs.items()})[0][0]
 
         noise = TEMPERATURE * chance.standard_normal(barred.shape, np.float32)

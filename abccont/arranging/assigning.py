@@ -37,7 +37,7 @@ class Piece:
 def phrase_means(phrases: Ints, values: np.ndarray) -> Floats:
     """[note, instrument] as [phrase, instrument]."""
     sums = np.stack([np.bincount(phrases, column) for column in values.T], 1)
-    return sums / np.bincount(phrases)[:, None]
+    return (sums / np.bincount(phrases)[:, None]).astype(np.float32)
 
 
 def study(arranger: Arranger, roll: Roll, notes: Notes, voices: Ints) -> Piece:

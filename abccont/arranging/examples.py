@@ -49,7 +49,7 @@ def draw_excerpt(
     example: Example, count: int, chance: np.random.Generator, varied: bool
 ) -> tuple[Mixture, Ints, Ints]:
     """Up to `count` notes in a row, with their instruments and tracks."""
-    first = chance.integers(max(len(example.notes) - count, 0) + 1)
+    first = int(chance.integers(max(len(example.notes) - count, 0) + 1))
     chosen = np.arange(first, min(first + 4 * count, len(example.notes)))
     if varied:
         stays = chance.random(len(example.roll.tracks)) > TRACK_DROP_SHARE

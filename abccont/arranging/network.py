@@ -90,6 +90,9 @@ class Round(nn.Module):
         self.answer = nn.Sequential(nn.ReLU(), nn.Linear(width, KINDS))
         self.trust = nn.Parameter(torch.full((KINSHIPS, 1), 0.1))
 
+    def forward(self, logits: Tensor, context: Tensor, votes: Tensor, seen: Tensor) -> Tensor:
+        return logits + (self.trust * votes).sum(3) + self.answer(context + self.hear(seen))
+
 
 class Denoiser(nn.Module):
     def __init__(self, width: int, rounds: int) -> None:
@@ -115,5 +118,5 @@ class Denoiser(nn.Module):
                 votes.sign() * (votes.abs() + (votes * votes + 1).sqrt()).log()
             )  # asinh, which does not export.
             seen = torch.cat([votes.flatten(3), 3 * (beliefs / mass).flatten(3), belief, level], -1)
-            logits = logits + (step.trust * votes).sum(3) + step.answer(context + step.hear(seen))
+            logits = step(logits, context, votes, seen)
         return logits
