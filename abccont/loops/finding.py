@@ -59,7 +59,8 @@ def _song_loops(song: Song, detector: Detector, count: int) -> list[Found]:
     scores = detector.scores(np.stack([stretch.similarities for stretch in stretches]))
     repeated = {stretch.identity for stretch in stretches if stretch.is_repeated}
     has_pickup = roll.edges[1] < roll.bar_pulses(roll.meters[0])
-    is_taken, seen, chosen = np.zeros(len(roll.meters), bool), set(), []
+    is_taken, seen = np.zeros(len(roll.meters), bool), set()
+    chosen: list[Found] = []
     for index in np.argsort(scores, kind="stable"):
         first, _, _, identity = stretches[index]
         if len(chosen) == count:

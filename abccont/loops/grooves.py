@@ -79,7 +79,7 @@ def _run_to_cells(run: Roll) -> Cells:
 
 def has_bass_and_drums(cells: Cells) -> NDArray[np.bool_]:
     """For each bar."""
-    return cells[..., :DRUMS].any((-2, -1)) & cells[..., DRUMS:].any((-2, -1))
+    return np.minimum(cells[..., :DRUMS].max((-2, -1)), cells[..., DRUMS:].max((-2, -1))) > 0
 
 
 def find_grooves(roll: Roll, stride_bars: int) -> Iterator[Cells]:

@@ -85,7 +85,7 @@ class Originals:
 def _onsets(grooves: Cells) -> tuple[np.ndarray, np.ndarray]:
     """[groove, step, row] of the drums, and of the bass with its octaves merged."""
     drums, bass = np.split(grooves.reshape(-1, STEPS, ROWS) == STRUCK, [DRUMS], -1)
-    return drums.astype(np.float32), bass.reshape(len(bass), STEPS, -1, 12).any(2).astype(np.float32)
+    return drums.astype(np.float32), bass.reshape(len(bass), STEPS, -1, 12).max(2).astype(np.float32)
 
 
 def _f1(onsets: np.ndarray, originals: np.ndarray) -> np.ndarray:

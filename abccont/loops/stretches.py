@@ -74,7 +74,7 @@ def find_stretches(roll: Roll) -> list[Stretch]:
         if len(run.meters) < BARS:
             continue
         cells = roll_to_cells(run)
-        is_silent = ~cells.any((1, 2))
+        is_silent = cells.max((1, 2)) == 0
         changed, sounding = (
             test(cells[:-BARS], cells[BARS:]).sum((1, 2)) for test in (np.not_equal, np.logical_or)
         )

@@ -146,7 +146,7 @@ def _time_signatures(roll: Roll) -> list[tuple[int, int]]:
     """One for each bar. A pickup, or any other bar of odd length but the last, is counted as it is."""
     signs = []
     for index, meter in enumerate(roll.meters):
-        length = roll.edges[index + 1] - roll.edges[index]
+        length: float = roll.edges[index + 1] - roll.edges[index]
         if index == len(roll.meters) - 1 or length == roll.bar_pulses(meter):
             length = 4 * roll.quarter * meter.beats / meter.beat_unit
         counts = {unit: length * unit / (4 * roll.quarter) for unit in (meter.beat_unit, 4, 8, 16, 32)}

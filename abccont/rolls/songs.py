@@ -88,7 +88,7 @@ def _digest(roll: Roll) -> bytes:
 
 def _phrases(roll: Roll) -> set[bytes]:
     """Runs of intervals along the top of each pitched track, which are the same in any key, tempo or sound."""
-    found = set()
+    found: set[bytes] = set()
     for part in roll.tracks:
         tops = part.notes["pitch"][np.diff(part.notes["start"], append=np.inf) > roll.quarter // 16]
         tops = tops[np.diff(tops, prepend=-1) != 0]
