@@ -1,7 +1,7 @@
 """The command line. Each command is the `command` function, or the Typer `app`, of the module of its name."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib import import_module
 
@@ -45,6 +45,20 @@ def report(problem: object) -> None:
     """Print a problem as one line on standard error. Control characters in users' text are dropped."""
     line = " ".join(str(problem).split())
     print("abccont: " + "".join(filter(str.isprintable, line)), file=sys.stderr)
+
+
+@contextmanager
+def carrying_on() -> Iterator[Callable[[object], None]]:
+    """A way to report problems that do not stop the command. If there were any, it ends with status 1."""
+    problems = []
+
+    def note(problem: object) -> None:
+        problems.append(problem)
+        report(problem)
+
+    yield note
+    if problems:
+        raise typer.Exit(1)
 
 
 def build_app(names: tuple[str, ...]) -> typer.Typer:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from abccont.cli import report
+from abccont.cli import carrying_on
 
 
 def command(
@@ -30,24 +30,17 @@ def command(
     from abccont.arranging.arrangements import arrange_file
     from abccont.arranging.instruments import names_to_ensemble
 
-    problems = []
-
-    def note(problem: object) -> None:
-        problems.append(problem)
-        report(problem)
-
-    ensemble = names_to_ensemble(instruments.replace(",", " ").split())
-    paths = arrange_file(
-        source,
-        output,
-        model=model,
-        ensemble=ensemble,
-        count=count,
-        seed=seed,
-        overwrite=overwrite,
-        report=note,
-    )
-    if paths:
-        print(f"Wrote {paths[0]}" + (f" to {paths[-1].name}" if paths[1:] else ""), file=sys.stderr)
-    if problems:
-        raise typer.Exit(1)
+    with carrying_on() as note:
+        ensemble = names_to_ensemble(instruments.replace(",", " ").split())
+        paths = arrange_file(
+            source,
+            output,
+            model=model,
+            ensemble=ensemble,
+            count=count,
+            seed=seed,
+            overwrite=overwrite,
+            report=note,
+        )
+        if paths:
+            print(f"Wrote {paths[0]}" + (f" to {paths[-1].name}" if paths[1:] else ""), file=sys.stderr)

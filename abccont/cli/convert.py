@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abccont.cli import report
+from abccont.cli import carrying_on
 from abccont.files import text_to_bytes
 
 
@@ -25,15 +25,10 @@ def command(
     from abccont.notation.converting import convert_files, convert_sources
     from abccont.notation.sources import find_sources
 
-    problems = []
-
-    def note(problem: object) -> None:
-        problems.append(problem)
-        report(problem)
-
-    if output == "-":
-        sys.stdout.buffer.write(text_to_bytes(convert_sources(list(find_sources(inputs)), transpose, note)))
-    else:
-        convert_files(inputs, output, transpose, overwrite, note)
-    if problems:
-        raise typer.Exit(1)
+    with carrying_on() as note:
+        if output == "-":
+            sys.stdout.buffer.write(
+                text_to_bytes(convert_sources(list(find_sources(inputs)), transpose, note))
+            )
+        else:
+            convert_files(inputs, output, transpose, overwrite, note)

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from abccont.cli import report
+from abccont.cli import carrying_on
 
 
 def command(
@@ -25,13 +25,6 @@ def command(
     """Add chord symbols to tunes."""
     from abccont.harmony.harmonizing import Choices, harmonize_files
 
-    problems = []
-
-    def note(problem: object) -> None:
-        problems.append(problem)
-        report(problem)
-
-    choices = Choices(count, per_bar, triads, replace, model)
-    harmonize_files(inputs, None if output == "-" else output, choices, overwrite, note)
-    if problems:
-        raise typer.Exit(1)
+    with carrying_on() as note:
+        choices = Choices(count, per_bar, triads, replace, model)
+        harmonize_files(inputs, None if output == "-" else output, choices, overwrite, note)

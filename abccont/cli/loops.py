@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from abccont.cli import report
+from abccont.cli import carrying_on
 
 if TYPE_CHECKING:
     from abccont.rolls.roll import Roll
@@ -35,20 +35,13 @@ def find(
     from abccont.rolls.output import check_output
     from abccont.rolls.songs import read_songs
 
-    problems = []
-
-    def note(problem: object) -> None:
-        problems.append(problem)
-        report(problem)
-
-    if output:
-        check_output(output)
-    if found := rank_stretches(read_songs(inputs, note), Detector(model), top, note):
+    with carrying_on() as note:
         if output:
-            _write([each.roll for each in found], output, overwrite)
-        print(found_to_table(found))
-    if problems:
-        raise typer.Exit(1)
+            check_output(output)
+        if found := rank_stretches(read_songs(inputs, note), Detector(model), top, note):
+            if output:
+                _write([each.roll for each in found], output, overwrite)
+            print(found_to_table(found))
 
 
 @app.command()
