@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from abccont.corpus.prepare import Summary
     from abccont.generation.books import Outcome
     from abccont.generation.continuer import Continuer
+    from abccont.loops.finding import Found
     from abccont.songwriting.songs import Song
 
 PathLike = str | Path
@@ -89,10 +90,55 @@ def harmonize(abc: str, **choices: Any) -> str:
     """The text with chord symbols on each of its tunes. `choices` are the fields of `Choices`."""
     from abccont.harmony.harmonizing import Choices, harmonize_book
 
-    def stop(error: AbccontError) -> None:
-        raise error
+    return harmonize_book(abc.removeprefix("\ufeff"), "<text>", Choices(**choices), _stop) or abc
 
-    return harmonize_book(abc.removeprefix("\ufeff"), "<text>", Choices(**choices), stop) or abc
+
+def arrange(
+    source: PathLike,
+    out: PathLike,
+    *,
+    count: int = 1,
+    seed: int = 0,
+    instruments: str | Sequence[str] | None = None,
+    model: PathLike | None = None,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Share the notes of the music in a file among instruments. Returns the files written."""
+    from abccont.arranging.arrangements import arrange_file
+    from abccont.arranging.instruments import NAMES, names_to_ensemble
+
+    ensemble = names_to_ensemble(NAMES if instruments is None else instruments)
+    return arrange_file(
+        str(source),
+        Path(out),
+        model=model,
+        ensemble=ensemble,
+        count=count,
+        seed=seed,
+        overwrite=overwrite,
+        report=_stop,
+    )
+
+
+def find_loops(
+    sources: PathLike | Sequence[PathLike],
+    out: PathLike | None = None,
+    *,
+    top: int = 10,
+    model: PathLike | None = None,
+    overwrite: bool = False,
+) -> list["Found"]:
+    """The 8-bar stretches in files that are most like loops, best first. With `out`, they are also written."""
+    from abccont.loops.finding import find_in_files
+
+    return find_in_files(_names(sources), Path(out) if out else None, top, model, overwrite, _stop)[0]
+
+
+def generate_loops(out: PathLike, *, count: int = 1, overwrite: bool = False, **options: Any) -> list[Path]:
+    """Write new loops for bass and drums, and return the files. `options` are those of `abccont loops generate`."""
+    from abccont.loops.generating import write_loops
+
+    return write_loops(Path(out), count, overwrite, **options)
 
 
 def render_tune(abc: str, out: PathLike, *, overwrite: bool = False) -> list[Path]:
@@ -131,9 +177,8 @@ def prepare(
     from abccont.corpus.prepare import prepare
     from abccont.recipe import read_recipe
 
-    names = [sources] if isinstance(sources, str | Path) else sources
     recipe = read_recipe(Path(config) if config else None)
-    return prepare([*map(str, names)], Path(folder), recipe.prepare, overwrite)
+    return prepare(_names(sources), Path(folder), recipe.prepare, overwrite)
 
 
 def train(
@@ -152,7 +197,7 @@ def train(
     from abccont.recipe import read_recipe
     from abccont.training.companion_recipe import named_system
 
-    sources = [*map(str, [dataset] if isinstance(dataset, str | Path) else dataset)]
+    sources = _names(dataset)
     if config and (system := named_system(Path(config), TRAINERS)):
         if start:
             raise ConfigError(f"system: {system} trains from new weights only; leave out --from")
@@ -170,3 +215,11 @@ def train(
     from abccont.training.run import run_training
 
     return run_training(Path(sources[0]), Path(run), recipe, str(start) if start else None, overwrite)
+
+
+def _names(sources: PathLike | Sequence[PathLike]) -> list[str]:
+    return [*map(str, [sources] if isinstance(sources, str | Path) else sources)]
+
+
+def _stop(error: AbccontError) -> None:
+    raise error

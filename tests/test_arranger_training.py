@@ -12,7 +12,7 @@ from abccont.arranging.examples import songs_to_examples
 from abccont.arranging.instruments import NAMES, names_to_ensemble
 from abccont.arranging.measuring import BASELINE, MODEL, inconsistency, measure, reduce, score
 from abccont.arranging.training import Recipe
-from abccont.errors import DatasetError, ModelError
+from abccont.errors import ConfigError, DatasetError, ModelError
 from abccont.notation.reader import parse_tune
 from abccont.recipe import read_sections
 from abccont.rolls.roll import Track, join_notes
@@ -73,6 +73,12 @@ def test_the_recipes_are_valid_and_the_shipped_model_is_the_small_one():
     assert small == shipped
     assert published.train.batch_size * published.train.accumulation == 512
     assert published.train.cpu_minutes is None
+
+
+def test_heads_that_do_not_divide_the_width_are_refused(tmp_path):
+    (tmp_path / "r.yaml").write_text("system: arranger\nmodel: {heads: 5}\n")
+    with pytest.raises(ConfigError, match=r"r\.yaml:2: model: .*multiple of heads"):
+        read_sections(tmp_path / "r.yaml", Recipe)
 
 
 def test_a_stored_model_of_format_1_still_arranges():

@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from oracle import abc2midi
 from toys import random_book, refusal, run
 
+import abccont
 from abccont.arranging.arrangements import arrange, arrange_file
 from abccont.arranging.arranger import Arranger
 from abccont.arranging.diffusion import sample
@@ -267,6 +268,15 @@ def test_a_piece_with_too_few_arrangements_gives_those_it_has_and_says_so(tmp_pa
     paths, (problem,) = arranged(tmp_path / "two.abc", tmp_path / "out.mid", count=30)
     assert 4 <= len(paths) <= 20
     assert f"made {len(paths)}" in problem.message
+
+
+def test_python_arranges_a_file_and_refuses_what_the_command_does(tmp_path):
+    out = tmp_path / "band.mid"
+    assert abccont.arrange(HYMN, out, instruments="piano, strings") == [out]
+    assert {note[4] for note in heard(out.read_bytes())} == {0, 48}
+    for options, words in (({}, "already exists"), ({"seed": -1}, "--seed is -1"), ({"count": 0}, "-n is 0")):
+        with pytest.raises(AbccontError, match=words):
+            abccont.arrange(HYMN, out, **options)
 
 
 def test_the_command_runs_without_the_training_packages_and_overwrites_only_if_asked(tmp_path):

@@ -218,6 +218,19 @@ def test_generate_needs_no_pytorch_and_replaces_nothing(tmp_path):
     assert all(path.read_bytes() == data for path, data in files.items())
 
 
+def test_python_generates_loops_and_finds_them_again(tmp_path):
+    paths = abccont.generate_loops(tmp_path / "new.mid", count=2, seed=3, tempo=96)
+    assert [mido.MidiFile(path).length for path in paths] == pytest.approx([20, 20])
+    (best,) = abccont.find_loops(paths, tmp_path / "best.mid", top=1)
+    assert (best.first_bar, best.is_loop) == (1, True)
+    assert heard((tmp_path / "best.mid").read_bytes()) == heard(Path(best.place.file).read_bytes())
+    with pytest.raises(ConfigError, match="-n is 0"):
+        abccont.generate_loops(tmp_path / "none.mid", count=0)
+    (tmp_path / "empty.mid").touch()
+    with pytest.raises(abccont.AbccontError, match="is empty"):
+        abccont.find_loops(tmp_path)
+
+
 def test_a_loop_sounds_the_same_as_abc_and_as_midi():
     for roll in generate_loops(8, temperature=1.5, max_score=np.inf):
         result = abc2midi(roll_to_abc(roll))

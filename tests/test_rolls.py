@@ -30,6 +30,11 @@ BAND = midi_file(
 )
 
 
+def in_meter(beats, unit):
+    sign = mido.MetaMessage("time_signature", numerator=beats, denominator=unit)
+    return midi_file([(0, sign), *played(0, 700, 60)], quarter=96)
+
+
 def test_midi_keeps_its_timing_and_instruments_even_when_another_track_sets_them():
     roll = midi_to_roll(BAND)
     assert (roll.edges, roll.meters[0][:2], roll.tempos) == ((0, 300, 600), (3, 4), ((0, 100.0),))
@@ -69,6 +74,31 @@ def test_a_tune_is_played_with_its_repeats_tempo_and_instrument():
     assert midi_to_roll(roll_to_midi(roll)).meters == roll.meters
 
 
+def test_a_time_signature_in_64ths_places_the_bars():
+    roll = midi_to_roll(in_meter(63, 64))
+    assert roll.edges == midi_to_roll(roll_to_midi(roll)).edges == (0, 378, 756)
+    assert abc2midi(roll_to_abc(roll)).notes == [(0, 60)]
+
+
+def test_a_silent_last_bar_is_read_back_from_midi():
+    roll = tune_to_roll(parse_tune("X:1\nM:4/4\nL:1/4\nK:C\n" + "CDEF|" * 7 + "z4|\n"))
+    assert len(midi_to_roll(roll_to_midi(roll)).meters) == 8
+
+
+def test_a_meter_and_a_tempo_that_midi_cannot_hold_become_ones_that_it_can():
+    data = roll_to_midi(tune_to_roll(parse_tune("X:1\nM:6/256\nL:1/128\nQ:1/4=1\nK:C\nCDE|\n")))
+    assert [pitch for _, pitch, _ in heard(data)] == [60, 62, 64]
+    roll = midi_to_roll(data)
+    assert (roll.meters[0][:2], round(roll.tempo_at(0))) == ((3, 128), 4)
+
+
+def test_a_chord_name_in_curly_quotes_is_not_taken_for_a_note(tmp_path):
+    (tmp_path / "a.abc").write_text(JIG.replace("GAB", "\u201cG\u201dGAB"), encoding="utf-8")
+    problems = []
+    assert not list(read_songs([str(tmp_path / "a.abc")], problems.append))
+    assert "word processor" in str(problems[0])
+
+
 def test_an_excerpt_takes_a_note_that_is_struck_just_before_it():
     (bass,) = excerpt(midi_to_roll(BAND), 1, 1).tracks
     assert bass.notes.tolist() == [(0, 290, 43, 70)]
@@ -83,9 +113,11 @@ def test_an_excerpt_takes_a_note_that_is_struck_just_before_it():
         (BAND[:12] + b"\0\0" + BAND[14:], "damaged"),
         (BAND[:12] + b"\xe7\x28" + BAND[14:], "SMPTE"),
         (midi_file([]), "no notes"),
+        (in_meter(3, 256), "time signature"),
+        (in_meter(0, 4), "time signature"),
         (midi_file(played(0, 10**8, 60)), "10,000 bars"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_a_bad_file_is_named_with_its_cause(tmp_path, data, words):
     (tmp_path / "bad.mid").write_bytes(data)
@@ -111,7 +143,7 @@ def test_versions_of_a_song_share_a_split_whatever_their_order():
 
 
 def test_files_are_numbered_and_never_replaced_unasked(tmp_path):
-    rolls = [midi_to_roll(BAND)._replace(title="<a> & b")] * 2
+    rolls = [midi_to_roll(BAND)._replace(title="<a> & b\x01\udce9")] * 2
     assert [path.name for path in write_rolls(rolls, tmp_path / "a.mid", False)] == ["a-1.mid", "a-2.mid"]
     with pytest.raises(OutputError, match="already exists"):
         write_rolls(rolls, tmp_path / "a.mid", False)

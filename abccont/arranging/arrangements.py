@@ -11,9 +11,12 @@ from abccont.arranging.instruments import Ensemble
 from abccont.arranging.parts import part_clashes, share_out
 from abccont.errors import AbccontError, NotationError
 from abccont.rolls.abc import round_roll
-from abccont.rolls.output import plan_files, write_rolls
+from abccont.rolls.options import check_option
+from abccont.rolls.output import check_output, plan_files, write_rolls
 from abccont.rolls.roll import Roll
 from abccont.rolls.songs import read_songs
+
+MAX_ARRANGEMENTS = 100  # Of one piece.
 
 
 def arrange(
@@ -32,7 +35,7 @@ def arrange_file(
     source: str,
     output: Path,
     *,
-    model: str | None,
+    model: str | Path | None,
     ensemble: Ensemble,
     count: int,
     seed: int,
@@ -40,6 +43,9 @@ def arrange_file(
     report: Callable[[AbccontError], None],
 ) -> list[Path]:
     """Write the arrangements of each piece in turn. A piece that fails is reported, and the rest go on."""
+    check_option("-n", count, 1, MAX_ARRANGEMENTS)
+    check_option("--seed", seed, 0)
+    check_output(output)
     songs = list(read_songs([source], report))
     if songs:
         plan_files(output, count * len(songs), overwrite)

@@ -39,8 +39,10 @@ def programs_to_instruments(programs: NDArray[np.integer]) -> NDArray[np.int64]:
     return table[programs]
 
 
-def names_to_ensemble(names: Sequence[str]) -> Ensemble:
-    chosen = {name.lower() for name in names}
+def names_to_ensemble(names: str | Sequence[str]) -> Ensemble:
+    """From a list of names, or from one text such as "piano,strings"."""
+    listed = names.replace(",", " ").split() if isinstance(names, str) else names
+    chosen = {name.lower() for name in listed}
     if unknown := sorted(chosen - set(NAMES)):
         raise ConfigError(f"there is no instrument '{unknown[0]}'; choose from {', '.join(NAMES)}")
     if len(chosen) < 2:

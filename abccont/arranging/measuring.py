@@ -19,11 +19,11 @@ from abccont.arranging.features import LENGTH_EDGES, Ints, notes_to_mixture
 from abccont.arranging.instruments import INSTRUMENTS, NAMES, names_to_ensemble
 from abccont.arranging.parts import part_clashes, share_out
 from abccont.errors import DatasetError
-from abccont.notation.limits import MIDI_PITCHES
 from abccont.progress import track
 from abccont.rolls.midi import midi_to_roll, roll_to_midi
 from abccont.rolls.roll import Notes, Roll, Track, join_notes
 from abccont.rolls.songs import Song
+from abccont.score.pitch import MIDI_PITCHES
 
 KINDS = len(INSTRUMENTS)
 MODEL, BASELINE = "arranger", "pitch ranges"

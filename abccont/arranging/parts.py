@@ -9,9 +9,9 @@ import numpy as np
 from abccont.arranging.features import Ints
 from abccont.arranging.instruments import INSTRUMENTS
 from abccont.errors import LimitError
-from abccont.notation.limits import MIDI_PITCHES
 from abccont.rolls.midi import PITCHED_CHANNELS
 from abccont.rolls.roll import Notes, Roll, Track, join_notes
+from abccont.score.pitch import MIDI_PITCHES
 
 
 def share_out(roll: Roll, notes: Notes, instruments: Ints) -> Roll:

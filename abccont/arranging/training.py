@@ -18,7 +18,7 @@ from abccont.arranging.examples import Example, draw_excerpt, songs_to_examples
 from abccont.arranging.features import OTHERS, REACH, TRAITS, describe, in_blocks
 from abccont.arranging.network import KINDS, Denoiser, Reader, around
 from abccont.errors import DatasetError
-from abccont.recipe import Section, TrainSettings
+from abccont.recipe import ModelSettings, Section, TrainSettings
 from abccont.rolls.songs import Splits
 from abccont.training.companion_recipe import CompanionRecipe
 from abccont.training.companions import Run
@@ -40,9 +40,8 @@ class NetworkSettings(Section):
     dropout: float = Field(0.2, ge=0, lt=1)
 
     @model_validator(mode="after")
-    def _heads_divide_width(self) -> "NetworkSettings":
-        if self.width % self.heads:
-            raise ValueError("width must be a multiple of heads")
+    def _fits_a_transformer(self) -> "NetworkSettings":
+        ModelSettings.model_validate({"width": self.width, "heads": self.heads})
         return self
 
 

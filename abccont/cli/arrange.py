@@ -18,8 +18,8 @@ def command(
         Path,
         typer.Option("-o", "--output", metavar="OUT", help="A .mid or .abc file, or .svg for a picture."),
     ],
-    count: Annotated[int, typer.Option("-n", min=1, max=100, help="How many different arrangements.")] = 1,
-    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another arrangement.")] = 0,
+    count: Annotated[int, typer.Option("-n", help="How many different arrangements.")] = 1,
+    seed: Annotated[int, typer.Option(help="Another seed gives another arrangement.")] = 0,
     instruments: Annotated[
         str, typer.Option(metavar="NAMES", help="Two or more that may play.")
     ] = "winds,strings,piano,guitar,bass",
@@ -29,9 +29,10 @@ def command(
     """Share the notes of a piano-style piece among instruments."""
     from abccont.arranging.arrangements import arrange_file
     from abccont.arranging.instruments import names_to_ensemble
+    from abccont.rolls.output import describe_written
 
     with carrying_on() as note:
-        ensemble = names_to_ensemble(instruments.replace(",", " ").split())
+        ensemble = names_to_ensemble(instruments)
         paths = arrange_file(
             source,
             output,
@@ -43,4 +44,4 @@ def command(
             report=note,
         )
         if paths:
-            print(f"Wrote {paths[0]}" + (f" to {paths[-1].name}" if paths[1:] else ""), file=sys.stderr)
+            print(describe_written(paths), file=sys.stderr)

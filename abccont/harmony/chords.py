@@ -143,10 +143,6 @@ def split_progression(text: str) -> tuple[tuple[str, ...], ...]:
     return tuple(bars)
 
 
-def parse_progression(text: str) -> Progression:
-    return tuple(tuple(filter(None, map(parse_chord, bar))) for bar in split_progression(text))
-
-
 def progression_to_text(progression: Sequence[Sequence[Chord]]) -> str:
     text = " | ".join(" ".join(chord.symbol for chord in bar) for bar in progression)
     return text if len(progression) > 1 else f"{text} |"

@@ -54,7 +54,7 @@ class Choices:
 
 def harmonize_tune(reading: Reading, choices: Choices) -> list[str]:
     """Up to `choices.count` different texts of a tune, best first. A bar that has a symbol is left alone."""
-    if fault := next((fault for fault in reading.faults if fault.is_grave), None):
+    if fault := reading.grave_fault:
         raise NotationError(fault.message, fault.place)
     passage, voice = tune_to_sheet(reading.tune)
     given = read_symbols(passage, voice)

@@ -1,7 +1,7 @@
 """Ranking the stretches of songs by loop score."""
 
 from collections.abc import Callable, Iterable, Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +10,12 @@ from abccont.errors import AbccontError, NotationError, Place
 from abccont.evaluation.tables import align_rows
 from abccont.loops.model import Detector
 from abccont.loops.stretches import BARS, find_stretches, steady_runs
+from abccont.rolls.options import check_option
+from abccont.rolls.output import check_output, write_rolls
 from abccont.rolls.roll import Roll, excerpt
-from abccont.rolls.songs import Song
+from abccont.rolls.songs import Song, read_songs
+
+MAX_LISTED = 10_000
 
 
 class Found(NamedTuple):
@@ -22,6 +26,22 @@ class Found(NamedTuple):
     is_loop: bool  # Whether the score is within the model's threshold.
     is_repeated: bool  # Whether the piece plays it twice in a row.
     roll: Roll
+
+
+def find_in_files(
+    inputs: Sequence[str],
+    output: Path | None,
+    top: int,
+    model: str | Path | None,
+    overwrite: bool,
+    report: Callable[[AbccontError], None],
+) -> tuple[list[Found], list[Path]]:
+    """The best stretches, and the files that they were written to."""
+    check_option("--top", top, 1, MAX_LISTED)
+    if output:
+        check_output(output)
+    found = rank_stretches(read_songs(inputs, report), Detector(model), top, report)
+    return found, write_rolls([each.roll for each in found], output, overwrite) if found and output else []
 
 
 def rank_stretches(

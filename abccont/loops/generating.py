@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import islice
-from math import inf
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -13,17 +13,13 @@ from abccont.loops.grooves import DRUMS, groove_to_roll, has_bass_and_drums
 from abccont.loops.model import Detector, Generator
 from abccont.loops.stretches import Cells, bar_similarities
 from abccont.progress import track
+from abccont.rolls.options import check_option
+from abccont.rolls.output import plan_files, write_rolls
 from abccont.rolls.roll import DEFAULT_TEMPO, Roll
 
 BATCH = 32  # Fixed, so that a seed's first loops are the same however many are asked for.
+MAX_LOOPS = 10_000
 MAX_REJECTED = 1_000  # In a row.
-LIMITS = {
-    "--seed": (0, inf),
-    "--temperature": (0.01, 10),
-    "--top-k": (1, inf),
-    "--max-score": (0, inf),
-    "--tempo": (20, 400),
-}
 
 
 def _is_full(grooves: Cells) -> np.ndarray:
@@ -59,11 +55,11 @@ def generate_loops(
     model: str | Path | None = None,
 ) -> list[Roll]:
     """What is None takes the model's own value."""
-    asked = seed, temperature, top_k, max_score, tempo
-    for (name, (low, high)), value in zip(LIMITS.items(), asked, strict=True):
-        if value is not None and not low <= value <= high:
-            allowed = f"at least {low}" if high == inf else f"from {low} to {high:,}"
-            raise ConfigError(f"{name} is {value}; make it {allowed}")
+    check_option("--seed", seed, 0)
+    check_option("--temperature", temperature, 0.01, 10)
+    check_option("--top-k", top_k, 1)
+    check_option("--max-score", max_score, 0)
+    check_option("--tempo", tempo, 20, 400)
     detector, generator = Detector(model), Generator(model)
     sample = partial(
         generator.sample,
@@ -78,3 +74,10 @@ def generate_loops(
         groove_to_roll(groove, tempo, f"Loop {number} of seed {seed}")
         for number, groove in enumerate(track(grooves, "Generating", count), 1)
     ]
+
+
+def write_loops(output: Path, count: int, overwrite: bool, **options: Any) -> list[Path]:
+    """`options` are those of `generate_loops`."""
+    check_option("-n", count, 1, MAX_LOOPS)
+    plan_files(output, count, overwrite)
+    return write_rolls(generate_loops(count, **options), output, overwrite)

@@ -14,7 +14,6 @@ MAX_NUMBER = 9_999  # Any number in a length, a meter or a field.
 MAX_PASSES = 16  # The highest number on an ending.
 MAX_PARTS_PLAYED = 256
 MAX_NOTES_PLAYED = 2_000_000
-MIDI_PITCHES = range(128)
 
 
 def check_limit(count: int, limit: int, what: str, remedy: str = "split the tune") -> None:

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from abccont.errors import LimitError, NotationError
 from abccont.notation.fields import ACCIDENTALS
-from abccont.notation.limits import MAX_CHORD_NOTES, MAX_WHOLE_NOTES, MIDI_PITCHES, check_limit, read_number
-from abccont.score.pitch import LETTERS, MIDDLE_C_STEP, Pitch, pitch_to_midi
+from abccont.notation.limits import MAX_CHORD_NOTES, MAX_WHOLE_NOTES, check_limit, read_number
+from abccont.score.pitch import LETTERS, MIDDLE_C_STEP, MIDI_PITCHES, Pitch, pitch_to_midi
 from abccont.score.tune import WHOLE, Marks, Note
 
 LENGTH = r"[0-9]*(?:/+[0-9]*)?"

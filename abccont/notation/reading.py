@@ -116,6 +116,11 @@ class Reading:
         return (*faults, self.stranded) if self.stranded else tuple(faults)
 
     @property
+    def grave_fault(self) -> Fault | None:
+        """The first that makes the notes other than those that were meant."""
+        return next((fault for fault in self.faults if fault.is_grave), None)
+
+    @property
     def newline(self) -> str:
         match = LINE_END.search(self.text)
         return match[0] if match else "\n"

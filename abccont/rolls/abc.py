@@ -5,16 +5,14 @@ from itertools import pairwise
 
 import numpy as np
 
-from abccont.notation.importing.staves import fill_bars
+from abccont.notation.importing.staves import BASS_CLEF_BELOW, DRUM_CHANNEL, fill_bars
 from abccont.notation.limits import MAX_VOICES, check_limit
 from abccont.notation.writer import write_tune
 from abccont.rolls.roll import Roll, Track, join_notes, make_notes
-from abccont.rolls.tunes import DRUM_CHANNEL
 from abccont.score.pitch import Key, spell
 from abccont.score.sounds import Sound
 from abccont.score.tune import QUARTER, Bar, Clef, Tune, Voice
 
-BASS_CLEF_BELOW = 57
 PULSES = 24  # To a quarter note, after rounding.
 # Pulses to a step, and by how many in all each grid has to fit a beat's onsets better than sixteenths do.
 GRID_PENALTIES = {6: 0.0, 8: 1.2, 3: 2.6, 4: 2.9}

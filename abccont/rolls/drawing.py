@@ -1,5 +1,6 @@
 """Rolls as SVG pictures: a colour for each track, with the drums in a band of their own below."""
 
+import re
 from collections.abc import Sequence
 from itertools import cycle
 from xml.sax.saxutils import escape
@@ -10,6 +11,7 @@ from abccont.rolls.roll import Roll, join_notes
 
 WIDTH, MARGIN, ROW, LINE = 880, 8, 5, 22
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")  # Okabe and Ito's.
+UNWRITABLE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def rolls_to_svg(rolls: Sequence[Roll]) -> str:
@@ -26,6 +28,11 @@ def rolls_to_svg(rolls: Sequence[Roll]) -> str:
     )
 
 
+def _text(text: str) -> str:
+    """XML cannot hold control characters, or the bytes of a name that is not UTF-8."""
+    return escape(UNWRITABLE.sub("?", text))
+
+
 def _draw(roll: Roll, top: int, shapes: list[str]) -> int:
     """Add a roll's shapes below `top`, and return where they end."""
     pitched, drums = (
@@ -38,9 +45,9 @@ def _draw(roll: Roll, top: int, shapes: list[str]) -> int:
     scale, height = (WIDTH - 2 * MARGIN) / roll.edges[-1], ROW * len(rows)
     coloured = list(zip(roll.tracks, cycle(COLOURS)))
     names = "".join(
-        f'<tspan dx="14" fill="{colour}">{escape(track.name)}</tspan>' for track, colour in coloured
+        f'<tspan dx="14" fill="{colour}">{_text(track.name)}</tspan>' for track, colour in coloured
     )
-    shapes.append(f'<text x="{MARGIN}" y="{top + LINE - 6}">{escape(roll.title)}{names}</text>')
+    shapes.append(f'<text x="{MARGIN}" y="{top + LINE - 6}">{_text(roll.title)}{names}</text>')
     shapes.append(f'<path fill="#f5f5f5" d="M{MARGIN} {top + LINE}H{WIDTH - MARGIN}v{height}H{MARGIN}z"/>')
     lines = "".join(f"M{MARGIN + edge * scale:.1f} {top + LINE}v{height}" for edge in roll.edges)
     shapes.append(f'<path stroke="#bbbbbb" d="{lines}"/>')

@@ -19,6 +19,9 @@ MAX_QUARTER = 2**15 - 1  # What a file's header can hold.
 MIN_QUARTER = 96  # Some programs misread fewer pulses to a quarter note.
 FINE_QUARTER = 20_160  # For the rare tune whose tuplets need more than a header can hold.
 PITCHED_CHANNELS = 15
+MAX_BEAT_UNIT = 128  # symusic keeps it in a byte.
+MIN_TEMPO = 3.6  # The slowest that a file can hold.
+END_MARKER = "End"  # It keeps a closing rest, since symusic neither reads nor writes where a track ends.
 # symusic ends each track a pulse after its last event, which would make a loop too long.
 LATE_END = re.compile(rb"\x01(?=\xff\x2f\x00(?:MTrk|\Z))")
 DAMAGED = "is not a MIDI file, or is damaged or cut short; export it again from a music program"
@@ -41,12 +44,14 @@ def midi_to_roll(data: bytes) -> Roll:
     if len(tracks) > 1 and any(not (track.program or track.is_drum) for track in tracks):
         tracks = _with_channel_programs(tracks, data)
     quarter = score.ticks_per_quarter
-    changes = {
-        sign.time: Meter(sign.numerator, sign.denominator)
-        for sign in score.time_signatures
-        if sign.numerator and 1 <= sign.denominator <= 32
-    }
-    edges, meters = _bars(changes, quarter, max(int(track.notes["end"].max()) for track in tracks))
+    changes = {sign.time: Meter(sign.numerator, sign.denominator) for sign in score.time_signatures}
+    if not all(meter.beats and meter.beat_unit for meter in changes.values()):
+        raise NotationError(
+            f"has a time signature with no beats, or with beats shorter than 1/{MAX_BEAT_UNIT}; correct it"
+        )
+    ends = [int(track.notes["end"].max()) for track in tracks]
+    ends += (marker.time for marker in score.markers if marker.text == END_MARKER)
+    edges, meters = _bars(changes, quarter, max(ends))
     tempos = {0: DEFAULT_TEMPO} | {tempo.time: tempo.qpm for tempo in score.tempos if tempo.mspq > 0}
     keys = (Key(key.key, "minor" if key.tonality else "major") for key in score.key_signatures)
     key = next((key for key in keys if abs(key.fifths) <= 7), None)
@@ -125,7 +130,9 @@ def roll_to_midi(roll: Roll) -> bytes:
         return np.rint(np.asarray(time) * (quarter / roll.quarter)).astype(np.int32)
 
     score = symusic.Score(quarter)
-    score.tempos.extend([symusic.Tempo(int(pulses(time)), tempo) for time, tempo in roll.tempos])
+    score.tempos.extend(
+        [symusic.Tempo(int(pulses(time)), max(tempo, MIN_TEMPO)) for time, tempo in roll.tempos]
+    )
     signs = zip(roll.edges, _time_signatures(roll), strict=False)
     for (beats, unit), same in groupby(signs, lambda sign: sign[1]):
         score.time_signatures.append(symusic.TimeSignature(int(pulses(next(same)[0])), beats, unit))
@@ -138,7 +145,7 @@ def roll_to_midi(roll: Roll) -> bytes:
         written.notes = symusic.Note.from_numpy(start, np.maximum(end - start, 1), pitch, velocity)
         score.tracks.append(written)
     if score.end() < (last := int(pulses(roll.edges[-1]))):
-        score.markers.append(symusic.TextMeta(last, "End"))  # A loop must keep its closing rest.
+        score.markers.append(symusic.TextMeta(last, END_MARKER))
     return LATE_END.sub(b"\0", score.dumps_midi())
 
 
@@ -149,7 +156,8 @@ def _time_signatures(roll: Roll) -> list[tuple[int, int]]:
         length: float = roll.edges[index + 1] - roll.edges[index]
         if index == len(roll.meters) - 1 or length == roll.bar_pulses(meter):
             length = 4 * roll.quarter * meter.beats / meter.beat_unit
-        counts = {unit: length * unit / (4 * roll.quarter) for unit in (meter.beat_unit, 4, 8, 16, 32)}
+        units = min(meter.beat_unit, MAX_BEAT_UNIT), 4, 8, 16, 32
+        counts = {unit: length * unit / (4 * roll.quarter) for unit in units}
         fits = (unit for unit, count in counts.items() if count % 1 == 0 and unit.bit_count() == 1)
         unit = next(fits, 32)
         signs.append((min(max(round(counts[unit]), 1), 255), unit))

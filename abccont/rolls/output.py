@@ -1,4 +1,4 @@
-"""Writing rolls as MIDI or ABC files, according to the extension."""
+"""Writing rolls as MIDI, ABC or SVG files, according to the extension."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,8 +34,12 @@ def write_rolls(rolls: Sequence[Roll], output: Path, overwrite: bool) -> list[Pa
     if output.suffix.lower() == ".abc":
         write_file(output, "\n".join(roll_to_abc(roll, number) for number, roll in enumerate(rolls, 1)))
     elif output.suffix.lower() == ".svg":
-        write_file(output, rolls_to_svg(rolls).encode(errors="replace"))
+        write_file(output, rolls_to_svg(rolls))
     else:
         for path, roll in zip(paths, rolls, strict=True):
             write_file(path, roll_to_midi(roll))
     return paths
+
+
+def describe_written(paths: Sequence[Path]) -> str:
+    return f"Wrote {paths[0]}" + (f" to {paths[-1].name}" if paths[1:] else "")

@@ -4,7 +4,7 @@ Times are integer pulses from the start, `Roll.quarter` to a quarter note. A MID
 nothing is rounded. A track's notes are an array of `NOTE`, in order of start and then pitch.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -112,10 +112,3 @@ def check_notes(count: int) -> None:
     if not count:
         raise NotationError("has no notes; choose a file with music in it")
     check_limit(count, MAX_NOTES, "notes", "split it into shorter pieces")
-
-
-def check_meters(roll: Roll, is_supported: Callable[[Meter], bool], supported: str) -> None:
-    """Refuse a piece that has no bar in a supported meter. `supported` names those, for the message."""
-    if not any(map(is_supported, roll.meters)):
-        meter = roll.meters[0]
-        raise NotationError(f"is in {meter.beats}/{meter.beat_unit}, which is not supported; use {supported}")

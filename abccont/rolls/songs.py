@@ -57,8 +57,8 @@ def source_to_songs(source: Source) -> Iterator[Song | AbccontError]:
         if isinstance(reading, Unreadable):
             yield reading.error
             continue
-        if reading.stranded:
-            yield NotationError(reading.stranded.message, reading.stranded.place)
+        if fault := reading.grave_fault:
+            yield NotationError(fault.message, fault.place)
             continue
         place = reading.place if len(readings) > 1 and source.format == "abc" else place
         try:

@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from math import gcd
 
+from abccont.notation.importing.staves import DRUM_CHANNEL
 from abccont.rolls.roll import DEFAULT_TEMPO, Roll, Track, check_notes, make_notes
 from abccont.score.passage import clef_interval
 from abccont.score.pitch import transpose_key
 from abccont.score.playing import play, playing_order
 from abccont.score.tune import QUARTER, Bar, Meter, Tune, Voice
 
-DRUM_CHANNEL = 10
 TEMPO = re.compile(r"((?:[0-9]{1,4}/[1-9][0-9]{0,3} *)+)= *([0-9]{1,4})|^ *([0-9]{1,4}) *$")
 PROGRAM = re.compile(r"MIDI *=? *program +(?:[0-9]{1,2} +)?([0-9]{1,3})\b")
 CHANNEL = re.compile(r"MIDI *=? *channel +([0-9]{1,2})\b")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 LETTERS = "CDEFGAB"
 MIDDLE_C_STEP = 28
+MIDI_PITCHES = range(128)
 LETTER_SEMITONES = (0, 2, 4, 5, 7, 9, 11)
 LETTER_FIFTHS = (0, 2, 4, -1, 1, 3, 5)
 # How many fifths a mode's tonic lies above that of the major key with the same signature.

@@ -7,6 +7,7 @@ from abccont.score.passage import transpose_notes
 from abccont.score.pitch import (
     LETTER_FIFTHS,
     LETTERS,
+    MIDI_PITCHES,
     Interval,
     fifths_to_pitch,
     semitones_to_interval,
@@ -15,7 +16,6 @@ from abccont.score.pitch import (
 from abccont.score.tune import Bar, Marks, Note, Tune
 
 MAX_KEY_FIFTHS = 7
-MIDI_PITCHES = range(128)
 SIGN_ALTERS = {"": 0, "#": 1, "♯": 1, "b": -1, "♭": -1}
 _ROOT = "([A-Ga-g])([#b♯♭]?)"
 _QUALITY = r"(?:maj|min|dim|aug|sus|add|alt|no|[ado](?![a-z])|[Mm0-9#b♯♭+\-°øΔ^,() ])*+"

@@ -15,7 +15,13 @@ from music21.midi import ChannelVoiceMessages, MetaEvents, MidiFile
 
 from abccont.errors import NotationError
 from abccont.files import bytes_to_text
-from abccont.notation.importing.staves import check_size, fill_bars, voices_to_tune
+from abccont.notation.importing.staves import (
+    BASS_CLEF_BELOW,
+    DRUM_CHANNEL,
+    check_size,
+    fill_bars,
+    voices_to_tune,
+)
 from abccont.notation.limits import MAX_BARS, check_limit
 from abccont.score.pitch import Key, spell
 from abccont.score.sounds import Sound
@@ -24,9 +30,7 @@ from abccont.score.tune import QUARTER, Bar, Clef, Meter, Tune, Voice
 Value = TypeVar("Value")
 
 MAX_MEGABYTES = 1  # music21's reading time grows with the square of a track's length.
-DRUM_CHANNEL = 10
 PLAYABLE_VOICES = 15  # As many as abc2midi can play.
-BASS_CLEF_BELOW = 57
 # Steps to a quarter note, and by how many quarters in all each has to fit the onsets better than sixteenths.
 GRID_PENALTIES = {4: 0.0, 3: 0.05, 8: 0.11, 6: 0.12}
 MAJOR_SCALE = (0, 2, 4, 5, 7, 9, 11)

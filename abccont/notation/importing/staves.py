@@ -10,6 +10,9 @@ from abccont.notation.limits import check_limit
 from abccont.score.sounds import Sound, sounds_to_bars
 from abccont.score.tune import WHOLE, Bar, Marks, Note, Tune, Voice
 
+BASS_CLEF_BELOW = 57  # The median MIDI pitch of a voice.
+DRUM_CHANNEL = 10  # Counted from 1.
+
 
 def check_size(data: bytes, megabytes: int) -> None:
     check_limit(len(data), megabytes * 10**6, "bytes", "split it into movements")
