@@ -1,4 +1,4 @@
-# Dataset 157a21f8069ebe40832faa0e4bc0d61c, from new weights
+# Dataset 157a21f8069ebe40832faa0e4bc0d61c, from new weights, in format 2
 version: 1
 prepare:
   textures:
