@@ -1,3 +1,4 @@
+import gc
 import math
 from collections import Counter
 
@@ -9,7 +10,7 @@ from toys import passage_of, random_tune, tune_text, write_recipe
 from abccont import continue_tune, train
 from abccont.corpus.dataset import read_pairs
 from abccont.errors import OpeningError
-from abccont.generation.constraints import Constraints
+from abccont.generation.constraints import CACHED_VOCABULARIES, Constraints
 from abccont.generation.continuer import Continuer, encode_pair
 from abccont.generation.options import Options
 from abccont.generation.rules import VoiceRule, make_rules
@@ -19,6 +20,7 @@ from abccont.model.runtime import Model
 from abccont.score.tune import WHOLE
 from abccont.tokens.atoms import home_interval
 from abccont.tokens.context import Context
+from abccont.tokens.vocabulary import Vocabulary
 
 OPENINGS = [
     passage_of(random_tune(50, bars=8).splitlines()[-1]),
@@ -98,6 +100,24 @@ def test_the_two_runtimes_give_the_same_bits(tiny_model):
     assert Continuer(tiny_model).bits(pairs) == pytest.approx(
         Continuer(tiny_model, "torch").bits(pairs), rel=1e-4
     )
+
+
+def test_a_network_without_echoes_is_exported_too(tiny_dataset, tmp_path):
+    recipe = write_recipe(tmp_path / "recipe.yaml", model={"echoes": False})
+    train(tiny_dataset, tmp_path / "run", config=recipe, max_steps=0)
+    pairs = [(prompt, prompt[-1:]) for prompt in OPENINGS]
+    exact = Continuer(tmp_path / "run", "torch").bits(pairs)
+    assert Continuer(tmp_path / "run", "onnx").bits(pairs) == pytest.approx(exact, rel=1e-4)
+
+
+def test_calls_that_name_a_model_do_not_pile_up_in_memory(tiny_model):
+    def vocabularies_after(calls):
+        for _ in range(calls):
+            continue_tune(tune_text("C8|"), model=tiny_model, bars=1, beams=1, chords="G")
+        gc.collect()
+        return sum(type(each) is Vocabulary for each in gc.get_objects())
+
+    assert vocabularies_after(CACHED_VOCABULARIES) == vocabularies_after(2)
 
 
 def test_integer_layers_cost_few_bits_and_give_a_tune_the_same_scores_in_any_batch(tiny_dataset, tmp_path):

@@ -10,7 +10,7 @@ Sets of staff steps are bits of 64-bit integers.
 """
 
 from collections.abc import Iterable, Sequence
-from functools import cache
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -28,6 +28,7 @@ SHORTEST_UNITS = 3  # A 64th. A length that is no multiple of it belongs to a tr
 SHORTEST_FINAL_UNITS = UNITS_PER_WHOLE // 8  # So that a bound ending is not met by a last-moment flick.
 FILLABLE_UNITS = 48  # Any time this long can be filled.
 WORD_START = STEPS  # As a ceiling: no pitch has been written yet.
+CACHED_VOCABULARIES = 4  # The API opens a named model anew on every call, so caches must let the old ones go.
 
 
 def _bits(steps: Iterable[int]) -> int:
@@ -82,7 +83,7 @@ class TokenFacts:
         )
 
 
-token_facts = cache(TokenFacts)
+token_facts = lru_cache(CACHED_VOCABULARIES)(TokenFacts)
 
 
 class Constraints:

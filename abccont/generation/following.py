@@ -4,11 +4,12 @@ Symbols are timed from the start of the target, and name written pitches.
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
+from abccont.generation.constraints import CACHED_VOCABULARIES
 from abccont.harmony.beats import OFF_BEAT, chords_at, passage_to_beats, strong_beat_fits, timed_notes
 from abccont.harmony.chords import QUALITIES, Chord
 from abccont.model.runtime import Floats
@@ -111,7 +112,7 @@ def _moments(plan: Passage, onsets: Sequence[int]) -> Moments:
     return Moments(chord, room, np.r_[0, costs.cumsum()].astype(np.float32))
 
 
-@cache
+@lru_cache(CACHED_VOCABULARIES)
 def _token_classes(vocabulary: Vocabulary) -> Floats:
     """[token, pitch class]: how many of its notes have it. A held note is taken to be in the key."""
     counts = np.zeros((len(vocabulary), 12), np.float32)
@@ -124,7 +125,6 @@ def _token_classes(vocabulary: Vocabulary) -> Floats:
     return counts
 
 
-@cache
 def _token_tables(vocabulary: Vocabulary, chord: Chord | None, fifths: int) -> tuple[Floats, Floats]:
     """For each token, how many of its notes are foreign to a chord moved by `fifths`, and its other log odds."""
     foreign, odds = np.zeros((2, 12), np.float32)
