@@ -3,7 +3,7 @@ from itertools import chain
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from toys import passage_of, random_bars
 
@@ -11,7 +11,7 @@ from abccont.score.passage import Measure, passage_to_sounds, transpose_passage
 from abccont.score.pitch import Interval, Key, Pitch, semitones_to_interval
 from abccont.score.sounds import Sound, sounds_to_bars
 from abccont.score.tune import Meter
-from abccont.tokens.atoms import UNIT_TICKS, atoms_to_passage, home_interval, passage_to_atoms
+from abccont.tokens.atoms import STEPS, UNIT_TICKS, atoms_to_passage, home_interval, passage_to_atoms
 from abccont.tokens.bpe import BASE_SIZE, train_bpe
 from abccont.tokens.context import FEATURE_OFFSETS, RECENT_TOKENS, Context, pad_tokens
 from abccont.tokens.examples import AS_WRITTEN, Example, passage_to_spans, shorten_prompt
@@ -49,6 +49,8 @@ def example_of(prompt, target, vocabulary=ATOMS_ONLY):
 
 @given(passages())
 def test_tokens_give_back_the_same_sounds_in_the_same_spelling(passage):
+    at_home = passage_to_sounds(transpose_passage(passage, home_interval(passage)))
+    assume(all(0 <= sound.pitch.step < STEPS for sound in at_home))  # Any other moves in by octaves.
     assert passage_to_sounds(round_trip(passage)) == passage_to_sounds(passage)
 
 
