@@ -22,4 +22,5 @@ python "$here/fetch_corpus.py" "$work/corpus" "${fetched[@]}"
 # The recipes budget CPU time, which goes furthest on one thread.
 [[ -e $work/$name/model.json ]] ||
   OMP_NUM_THREADS=1 abccont train "$work/$name-data" -o "$work/$name" --config "$recipe"
-[[ $name == polyphony ]] || python "$here/train_critic.py" "$work/$name-data" "$work/$name"
+[[ $name == polyphony || -e $work/$name/critic.onnx ]] ||
+  python "$here/train_critic.py" "$work/$name-data" "$work/$name"

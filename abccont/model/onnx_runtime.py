@@ -19,7 +19,7 @@ def open_session(folder: ModelFolder, name: str) -> onnxruntime.InferenceSession
     options.log_severity_level = 4
     options.enable_mem_pattern = False
     threads = os.environ.get("OMP_NUM_THREADS", "")
-    options.intra_op_num_threads = int(threads) if threads.isdigit() else 0
+    options.intra_op_num_threads = int(threads) if threads.isdecimal() else 0
     # Waiting threads would otherwise spin while the search, or the other graph, needs the core.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     try:

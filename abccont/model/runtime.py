@@ -31,7 +31,7 @@ class Decoder(Protocol):
         """Give each row the past of a row of the same tune. Rows that keep their own cost nothing."""
 
     def keep(self, tunes: Ints, rows: Ints) -> None:
-        """Drop all but these tunes, which have these rows. Those that keep their places cost nothing."""
+        """Keep these tunes and their rows, in this order. Those that keep their places cost nothing."""
 
 
 class Runtime(Protocol):

@@ -86,9 +86,8 @@ class Context:
         # Column `end` has the onset and depth of the token that comes next.
         self.end = 0
         self.tokens, self.onsets, self.depths = np.zeros((3, len(examples), 1), np.int64)
-        self.marks = np.zeros(
-            (len(examples), TALLIED_TOKENS + 1, LAGS), np.int8
-        )  # With a margin on the left.
+        # The marks have a margin on the left, so that the first token has a tally too.
+        self.marks = np.zeros((len(examples), TALLIED_TOKENS + 1, LAGS), np.int8)
         self.foretold = np.zeros((len(examples), 1, 4, NEAR_ECHOES + LAGS), np.int64)  # For column `end`.
         self.extend(pad_tokens([example.prompt for example in examples], RECENT_TOKENS, left=True))
         self.prompt_width = self.end

@@ -9,14 +9,14 @@ from abccont.model.network import BERT2BERT, build_backbone
 from abccont.recipe import ModelSettings
 
 # The backbone's own token and position tables are discarded, so they are made as small as it allows.
-UNUSED_TOKENS = 4
+UNUSED_TOKENS, UNUSED_POSITIONS = 4, 1
 
 
-def backbone_config(settings: ModelSettings, tokens: int = UNUSED_TOKENS, positions: int = 1) -> Any:
+def backbone_config(settings: ModelSettings) -> Any:
     width, heads, inner = settings.width, settings.heads, settings.feed_forward
     if settings.architecture == "t5":
         return transformers.T5Config(
-            vocab_size=tokens,
+            vocab_size=UNUSED_TOKENS,
             d_model=width,
             d_kv=width // heads,
             d_ff=inner,
@@ -28,8 +28,8 @@ def backbone_config(settings: ModelSettings, tokens: int = UNUSED_TOKENS, positi
     if settings.architecture == "bert2bert":
         encoder, decoder = (
             transformers.BertConfig(
-                vocab_size=tokens,
-                max_position_embeddings=positions,
+                vocab_size=UNUSED_TOKENS,
+                max_position_embeddings=UNUSED_POSITIONS,
                 hidden_size=width,
                 intermediate_size=inner,
                 num_attention_heads=heads,
@@ -42,8 +42,8 @@ def backbone_config(settings: ModelSettings, tokens: int = UNUSED_TOKENS, positi
         return transformers.EncoderDecoderConfig.from_encoder_decoder_configs(encoder, decoder)
     return transformers.AutoConfig.for_model(
         settings.architecture,
-        vocab_size=tokens,
-        max_position_embeddings=positions,
+        vocab_size=UNUSED_TOKENS,
+        max_position_embeddings=UNUSED_POSITIONS,
         d_model=width,
         encoder_ffn_dim=inner,
         decoder_ffn_dim=inner,

@@ -50,10 +50,8 @@ class Muon(torch.optim.AdamW):
             if weight.grad is None:
                 continue
             state = self.state[weight]
-            if not state:
-                state.update(
-                    momentum=torch.zeros_like(weight), step=torch.zeros(())
-                )  # AdamW restores a step.
+            if not state:  # AdamW expects a step in every state that it restores.
+                state.update(momentum=torch.zeros_like(weight), step=torch.zeros(()))
             state["momentum"].lerp_(weight.grad, 1 - MOMENTUM)
             by_shape.setdefault(weight.shape, []).append(
                 (weight, weight.grad.lerp(state["momentum"], MOMENTUM))
