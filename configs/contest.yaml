@@ -10,3 +10,6 @@ train:
   learning_rate: 0.002
   checkpoint_steps: 1000
   max_validation_pairs: 300
+generate:
+  beams: 4
+  temperature: 0.9

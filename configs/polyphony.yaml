@@ -12,9 +12,12 @@ model:
   decoder_layers: 4
   dropout: 0  # It sees most pairs only once or twice.
 train:
-  cpu_minutes: 26
+  cpu_minutes: 54
   batch_size: 16
   source_balance: 0.5  # Piano music would otherwise be nine tenths of the notes.
   shifted_share: 0.15
   checkpoint_steps: 1000
   max_validation_pairs: 300
+generate:
+  beams: 4  # Eight take twice as long, and were barely harder to detect.
+  temperature: 0.9

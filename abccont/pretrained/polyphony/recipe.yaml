@@ -1,4 +1,4 @@
-# Dataset 27ea783fbdee1e4842a5fc60d8efb6fb, from new weights
+# Dataset 0a4d5c6be1427be7d867cc281b1914ed, from an earlier run, in format 2
 version: 1
 prepare:
   textures:
@@ -33,11 +33,11 @@ model:
 train:
   epochs: 10.0
   max_steps: null
-  cpu_minutes: 26.0
+  cpu_minutes: 18.0
   batch_size: 16
   accumulation: 1
   optimizer: muon
-  learning_rate: 0.004
+  learning_rate: 0.003
   warmup_share: 0.04
   weight_decay: 0.1
   max_gradient_norm: 1.0
@@ -49,8 +49,8 @@ train:
   unlikelihood: 0.0
   checkpoint_steps: 1000
   max_validation_pairs: 300
-  seed: 0
+  seed: 1
 generate:
   search: null
-  beams: null
-  temperature: null
+  beams: 4
+  temperature: 0.9
