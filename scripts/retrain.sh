@@ -8,10 +8,12 @@ case $name in
 melody)
   fetched=(ceol-rince vwml-tunebooks nottingham)
   bundled=(music21:airdsAirs music21:oneills1850 music21:miscFolk)
+  critic_pairs=20000
   ;;
 polyphony)
   fetched=(freehymns open-hymnal polish-keyboard chopin openscore-lieder midi-{cc0,freedoom,freedoom-attic,openmsx})
   bundled=(music21:bach)
+  critic_pairs=3500
   ;;
 *) echo "$usage" >&2 && exit 2 ;;
 esac
@@ -22,5 +24,5 @@ python "$here/fetch_corpus.py" "$work/corpus" "${fetched[@]}"
 # The recipes budget CPU time, which goes furthest on one thread.
 [[ -e $work/$name/model.json ]] ||
   OMP_NUM_THREADS=1 abccont train "$work/$name-data" -o "$work/$name" --config "$recipe"
-[[ $name == polyphony || -e $work/$name/critic.onnx ]] ||
-  python "$here/train_critic.py" "$work/$name-data" "$work/$name"
+[[ -e $work/$name/critic.onnx ]] ||
+  python "$here/train_critic.py" "$work/$name-data" "$work/$name" --pairs $critic_pairs

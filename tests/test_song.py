@@ -28,6 +28,7 @@ from abccont.songwriting.form import SUNG_PARTS, sample_forms
 from abccont.songwriting.hook import sample_hook
 from abccont.songwriting.learning import count_forms, count_hook_notes
 from abccont.songwriting.plan import Plan, parse_key
+from abccont.songwriting.stages import complete, write_candidates
 from abccont.songwriting.tables import shipped_tables
 
 STORED = sorted((Path(__file__).parent / "stored/song").iterdir())
@@ -257,6 +258,21 @@ def test_a_draw_changes_one_stage_to_a_candidate_that_is_not_struck(stage):
     assert drawn == set(offered[-2:])
     assert plan.choices.items() >= (Plan(PLAN).choices | {stage: plan.choices[stage]}).items()
     assert "# A working title." in plan.text
+
+
+def test_a_choice_that_is_deleted_is_not_filled_with_a_struck_candidate():
+    plan = Plan(PLAN)
+    shortlists.list_candidates(plan, "chords.verse")
+    offered = plan.shortlists["chords.verse"].offered
+    (upcoming,) = write_candidates(plan, [("chords.verse", len(offered) + 1)])
+    plan.keep_shortlist(
+        "chords.verse",
+        plan.shortlists["chords.verse"]._replace(offered=[*offered, upcoming], struck=[len(offered) + 1]),
+    )
+    plan = Plan(plan.text.replace('verse = "G | D"\n', ""))
+    assert "chords.verse" not in plan.choices
+    complete(plan)
+    assert plan.choices["chords.verse"] != upcoming
 
 
 def test_own_material_stays_a_candidate_after_a_draw_and_a_change_of_chords():

@@ -71,7 +71,7 @@ def bars_to_span(reading: Reading, passage: Passage, bars: Sequence[int]) -> ran
 
 def redo_tune(continuer: Continuer, reading: Reading, bars: Sequence[int], options: Options) -> list[Version]:
     """`options.count` versions of a tune with other notes in these bars, best first."""
-    if fault := next((fault for fault in reading.faults if fault.is_grave), None):
+    if fault := reading.grave_fault:
         raise OpeningError(fault.message, fault.place)
     passage = tune_to_passage(reading.tune)
     span = bars_to_span(reading, passage, bars)

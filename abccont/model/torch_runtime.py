@@ -1,7 +1,8 @@
 """Decoding with the network itself, for any architecture, and on a GPU if there is one."""
 
+from typing import Any
+
 import torch
-from numpy.typing import ArrayLike
 from transformers import DynamicCache, EncoderDecoderCache
 
 from abccont.model.folder import ModelFolder
@@ -30,7 +31,7 @@ class TorchDecoder:
         self.visible = (tokens != PAD).repeat_interleave(beams, 0)
         self.cache = EncoderDecoderCache(DynamicCache(), DynamicCache())
 
-    def _tensor(self, array: ArrayLike) -> torch.Tensor:
+    def _tensor(self, array: Any) -> torch.Tensor:
         return torch.tensor(array, device=self.table.device)
 
     def step(self, steps: Steps) -> Floats:

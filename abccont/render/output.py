@@ -71,7 +71,7 @@ def render_book(
     for path, tune in track(zip(paths, tunes, strict=True), "Rendering", len(paths)):
         if isinstance(tune, Unreadable):
             yield tune.error
-        elif fault := next((fault for fault in tune.faults if fault.is_grave), None):
+        elif fault := tune.grave_fault:
             yield RenderError(fault.message, fault.place)
         else:
             yield _render_tune(tune, settings, convert, path)

@@ -21,7 +21,7 @@ from abccont.songwriting.composing import Brief, awkwardness, compose_melody
 from abccont.songwriting.form import PARTS, SUNG_PARTS, sample_forms
 from abccont.songwriting.hook import HOOK_BARS, come_to_rest, sample_hook
 from abccont.songwriting.melody import Melody, find_lines, write_melody
-from abccont.songwriting.plan import Plan
+from abccont.songwriting.plan import Plan, Shortlist
 from abccont.songwriting.rhythm import beat_strength, line_bars, line_syllables, sample_rhythm
 from abccont.songwriting.syllables import line_to_syllables
 from abccont.songwriting.wording import Wording, read_wording, shipped_wording
@@ -63,7 +63,9 @@ def complete(plan: Plan) -> None:
                 for stage in missing
             ]
             for stage, choice in zip(missing, write_candidates(plan, asked), strict=True):
-                plan.choose(stage, choice)
+                _, offered, struck, _ = plan.shortlists.get(stage, Shortlist("", [], [], []))
+                left = [text for number, text in enumerate(offered, 1) if number not in struck]
+                plan.choose(stage, left[0] if left and choice in offered and choice not in left else choice)
 
     fill(["form"])
     if plan.settings.language_model or not (plan.settings.title or any(map(plan.words, plan.sections))):
@@ -142,7 +144,8 @@ def _compose(plan: Plan, part: str, chance: np.random.Generator) -> Melody:
     if part == "hook" and plan.settings.hook != "model":
         return _best_hook(brief, round(sum(plan.settings.midi_range) / 2), chance)
     after = next(filter(None, map(plan.melody, PROMPTS.get(part, ("verse", "chorus")))), None)
-    return compose_melody(_model(plan.settings.model), brief, beats, after, chance)
+    model = Model(open_model(plan.settings.model)) if plan.settings.model else _shipped_model()
+    return compose_melody(model, brief, beats, after, chance)
 
 
 def _best_hook(brief: Brief, middle: int, chance: np.random.Generator) -> Melody:
@@ -178,8 +181,8 @@ def part_of(stage: str) -> str:
 
 
 @cache
-def _model(name: str) -> Model:
-    return Model(open_model(name or PRETRAINED / "melody"))
+def _shipped_model() -> Model:
+    return Model(open_model(PRETRAINED / "melody"))
 
 
 def _wording(corpus: str) -> Wording:

@@ -148,6 +148,7 @@ def _streamline(network: Network, batch: dict[str, Tensor]) -> Network:
     """A copy for the graphs: with queries scaled beforehand, one projection for a step's attention, and integers."""
     network = deepcopy(network).eval()
     ranges = input_ranges(network, batch)
+    attention: Any
     for attention in network.modules():
         if hasattr(attention, "q_proj"):
             for weights in attention.q_proj.parameters():

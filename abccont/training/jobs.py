@@ -52,6 +52,8 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
     else:
         network = Network(hub_backbone(start), vocabulary, settings.echoes)
 
+    whole = vocabulary, prepared.vocabulary, settings.max_prompt_tokens
+
     def save(folder: Path) -> dict[str, Any]:
         vocabulary.save(folder)
         np.save(folder / TRAINED_ON_FILE, trained_on)
@@ -62,7 +64,6 @@ def continuation_job(prepared: Prepared, recipe: Recipe, start: str | None) -> J
         export_onnx(network, folder, sample)
         return {"kind": "tokens", "echoes": network.echoes, "max_prompt_tokens": settings.max_prompt_tokens}
 
-    whole = vocabulary, prepared.vocabulary, settings.max_prompt_tokens
     rows = training_rows(prepared, train.source_balance)
     return Job(
         network,
