@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import time
 
 import pytest
 from selenium import webdriver
@@ -16,10 +15,7 @@ from abccont.evaluation.listening_files import read_listeners
 from abccont.evaluation.listening_results import score_answers
 
 CHROMIUM, DRIVER = shutil.which("chromium"), shutil.which("chromedriver")
-pytestmark = [
-    pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="needs chromium and chromium-driver"),
-    pytest.mark.flaky(reruns=2),  # A busy machine has now and then lost what was stored just before a reload.
-]
+pytestmark = pytest.mark.skipif(not (CHROMIUM and DRIVER), reason="needs chromium and chromium-driver")
 
 
 def start_browser(downloads):
@@ -42,6 +38,7 @@ def session(tmp_path_factory):
     (folder / "test.html").write_text(page)
     with start_browser(folder) as browser:
         browser.get((folder / "test.html").as_uri())
+        wait_for_start(browser)
         yield browser, folder, key
 
 
@@ -57,8 +54,12 @@ def browser(session):
 
 
 def reload(browser):
-    time.sleep(0.5)  # Chromium stores in the background, and no person reloads within milliseconds.
     browser.refresh()
+    wait_for_start(browser)
+
+
+def wait_for_start(browser):
+    WebDriverWait(browser, 30, 0.05).until(lambda _: browser.execute_script("return Boolean(state)"))
 
 
 def click(root, selector):
@@ -120,8 +121,9 @@ def test_answers_are_still_there_after_a_reload_and_only_on_their_own_tune(brows
 
     choose(browser, "style", 7)
     choose(browser, "preferred", "B")
-    reload(browser)
-    assert checked() == ["7", "B"]
+    for _ in range(10):
+        reload(browser)
+        assert checked() == ["7", "B"]
     click(browser, "#next")
     assert checked() == []
     click(browser, "#back")

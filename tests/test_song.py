@@ -297,7 +297,7 @@ def test_a_section_added_to_the_form_is_written_and_all_else_stays():
 
 @pytest.mark.parametrize("folder", STORED, ids=lambda path: path.name)
 def test_a_stored_plan_builds_its_song_without_any_model(folder, monkeypatch):
-    for module, name in ((stages, "_model"), (stages, "_lyricist"), (chording, "sample_progression")):
+    for module, name in ((stages, "_shipped_model"), (stages, "_lyricist"), (chording, "sample_progression")):
         monkeypatch.delattr(module, name)
     text = read_text(folder / "song.plan.toml")
     song = abccont.build_song(text)

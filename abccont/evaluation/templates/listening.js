@@ -4,6 +4,7 @@ const $ = (selector) => document.querySelector(selector);
 const STORE = `abccont-listening-${TEST.test}`;
 const RATINGS = ["musicality", "style", "computer"];
 const COUNT = TEST.pairs.length;
+let state;
 const cards = [...document.querySelectorAll(".version")];
 
 function shuffled(items) {
@@ -118,20 +119,25 @@ function save() {
   link.click();
 }
 
-let state = recall() ?? newListener();
-$("#back").onclick = () => show(state.step - 1);
-$("#next").onclick = () => show(state.step + 1);
-$("#skip").onclick = () => show(COUNT + 1);
-$("#save").onclick = save;
-$("#restart").onclick = () => {
-  if (!confirm("This clears the answers kept in this browser. Have you saved them?")) return;
-  state = newListener();
-  show(0);
-};
-// A second tab would otherwise write its older answers over these.
-addEventListener("storage", (event) => {
-  if (event.key !== STORE || !event.newValue) return;
-  state = JSON.parse(event.newValue);
+function start() {
+  state = recall() ?? newListener();
+  $("#back").onclick = () => show(state.step - 1);
+  $("#next").onclick = () => show(state.step + 1);
+  $("#skip").onclick = () => show(COUNT + 1);
+  $("#save").onclick = save;
+  $("#restart").onclick = () => {
+    if (!confirm("This clears the answers kept in this browser. Have you saved them?")) return;
+    state = newListener();
+    show(0);
+  };
+  // A second tab would otherwise write its older answers over these.
+  addEventListener("storage", (event) => {
+    if (event.key !== STORE || !event.newValue) return;
+    state = JSON.parse(event.newValue);
+    show(state.step);
+  });
   show(state.step);
-});
-show(state.step);
+}
+
+// A local file that asks Chromium for its storage while loading now and then gets an empty one that keeps nothing.
+addEventListener("load", () => setTimeout(start, 100));
