@@ -136,7 +136,8 @@ class Constraints:
             mask &= np.where(owed[:, None], facts.struck_size, facts.size) <= room[:, None]
         else:
             mask &= facts.size <= room[:, None].astype(np.int8)
-        mask[timeline.opens_last_bar[moments]] &= ~facts.is_rest
+        if (opens_last_bar := timeline.opens_last_bar[moments]).any():
+            mask[opens_last_bar] &= ~facts.is_rest
         ending = np.flatnonzero(
             self.binds_ending[self.tunes] & timeline.in_last_measure[moments] & (voices == 0)
         )

@@ -67,7 +67,8 @@ def beam_search(
     results: list[list[Beam]] = [[] for _ in requests]
     noise = Noise([request.chance for request in requests if request.chance], beams, len(model.vocabulary))
     while len(live):
-        logits = decoder.step(context.next_step()) / np.float32(temperature)
+        logits = decoder.step(context.next_step())
+        logits /= np.float32(temperature)
         for index, tune in enumerate(live.tolist()):
             if lean := requests[tune].lean:
                 own = slice(index * beams, (index + 1) * beams)

@@ -30,6 +30,11 @@ def _silent(inputs: int, outputs: int) -> nn.Linear:
     return layer
 
 
+def regroup(vectors: Tensor, *sizes: int) -> Tensor:
+    """Reshape all but the first two axes. Unlike `flatten` and `unflatten`, it runs as one ONNX node."""
+    return vectors.reshape(vectors.shape[0], vectors.shape[1], *sizes)
+
+
 def _one_hot_digits(sizes: tuple[int, ...]) -> Tensor:
     """[number, digit and value], for every number that has digits of these sizes."""
     digits = np.unravel_index(np.arange(prod(sizes)), sizes, order="F")
@@ -57,10 +62,10 @@ class Recaller(nn.Module):
         self, logits: Tensor, by_step: Tensor, hidden: Tensor, recalled: Tensor
     ) -> tuple[Tensor, Tensor]:
         likeness, tokens, reached = recalled.long().unbind(2)
-        outlooks = self.outlooks(hidden).float().chunk(2, 2)
-        token_gate, surprise_gate, step_gate = self.gates(hidden).float().chunk(3, 2)
+        outlooks = self.outlooks(hidden).float().split(OUTLOOKS, 2)
+        token_gate, surprise_gate, step_gate = self.gates(hidden).float().split(1, 2)
         with torch.autocast(recalled.device.type, enabled=False):
-            tables = nn.functional.pad(self.read_likeness(self.digits).T, (0, 1)).chunk(2)
+            tables = nn.functional.pad(self.read_likeness(self.digits).T, (0, 1)).split(OUTLOOKS)
             is_token = likeness != NOTHING
             token_weights, step_weights = (
                 (outlook @ table).gather(2, likeness).clamp(max=20).exp() * is_token
@@ -122,15 +127,17 @@ class Copier(nn.Module):
                 blend = nn.functional.embedding_bag(
                     echoed.flatten(0, 1), table, mode="sum", per_sample_weights=shares.flatten(0, 2)
                 ).unflatten(0, keys.shape[:2])
-        return self.from_lags(torch.cat([blend, keys.flatten(2)], -1))
+        return self.from_lags(torch.cat([blend, regroup(keys, LAGS * KEY_WIDTH)], -1))
 
     def vote(self, logits: Tensor, hidden: Tensor, lags: Tensor, keys: Tensor, recalled: Tensor) -> Tensor:
         echoed, reached = lags[:, :, 0], lags[:, :, 1]
-        queries = self.queries(hidden).float().unflatten(2, (VOTES, KEY_WIDTH))
-        votes = self.votes_by_lag(hidden).float().unflatten(2, (VOTES, LAGS))
+        queries = regroup(self.queries(hidden).float(), VOTES, KEY_WIDTH)
+        votes = regroup(self.votes_by_lag(hidden).float(), VOTES, LAGS)
         with torch.autocast(lags.device.type, enabled=False):
             votes = (votes + queries @ keys.transpose(2, 3)) * (echoed != PAD)[:, :, None]
         steps = torch.cat([self.steps[echoed], reached], 2)
-        by_step = torch.zeros_like(logits[..., :STEPS]).scatter_add(2, steps, votes[:, :, 1:].flatten(2))
+        by_step = torch.zeros_like(logits[..., :STEPS]).scatter_add(
+            2, steps, regroup(votes[:, :, 1:], 2 * LAGS)
+        )
         logits, by_step = self.recaller(logits, by_step, hidden, recalled)
         return (logits + by_step @ self.tokens_on_step).scatter_add(2, echoed, votes[:, :, 0])

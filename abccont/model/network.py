@@ -17,7 +17,7 @@ from transformers import AutoConfig, AutoModel, EncoderDecoderModel
 
 from abccont.errors import ModelError, Place
 from abccont.files import write_file
-from abccont.model.copying import Copier
+from abccont.model.copying import Copier, regroup
 from abccont.model.folder import BACKBONE_FILE, WEIGHTS_FILE, ModelFolder
 from abccont.score.pitch import Pitch
 from abccont.tokens.atoms import LENGTHS, STEPS, Hold, Length
@@ -115,7 +115,7 @@ class Network(nn.Module):
         if self.echoes:
             keys = self.copier.keys(lags)
             echoed = nn.functional.embedding(shown[..., 1:], self.echo_narrow(table))
-            vectors = vectors + self.echo_mix(echoed.flatten(-2))
+            vectors = vectors + self.echo_mix(regroup(echoed, (SHOWN_TOKENS - 1) * ECHO_WIDTH))
             vectors = vectors + COPIER_SCALE * self.copier.embed(table, lags, keys)
         hidden = self.output_norm(decoder(self._timed(vectors, features)))
         logits = nn.functional.linear(hidden, table, self.token_bias).float()

@@ -89,4 +89,5 @@ class Model:
 
 def log_softmax(logits: Floats) -> Floats:
     shifted = logits - logits.max(1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(1, keepdims=True))
+    shifted -= np.log(np.exp(shifted).sum(1, keepdims=True))
+    return shifted

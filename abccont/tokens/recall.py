@@ -43,13 +43,13 @@ def pack_places(features: Ints) -> Ints:
     return features @ _PACKING
 
 
-def _matched(line: Shorts, count: int, most: int) -> Shorts:
+def _matched(line: Shorts, count: int, most: int) -> NDArray[np.int8]:
     """For each of the last `count` items, how many of those before it match the end of the line."""
-    matches = np.ones((*line.shape[:2], count), bool)
-    lengths = np.zeros(matches.shape, np.int16)
-    for back in range(1, most + 1):
+    matches = line[..., -count - 1 : -1] == line[..., -1, None]
+    lengths, ones = matches.astype(np.int8), matches.view(np.int8)
+    for back in range(2, most + 1):
         matches &= line[..., -count - back : -back] == line[..., -back, None]
-        lengths += matches
+        lengths += ones
     return lengths
 
 

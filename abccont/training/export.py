@@ -16,6 +16,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
+from abccont.model.copying import regroup
 from abccont.model.folder import ENCODER_FILE, STEP_FILE
 from abccont.model.network import Network
 from abccont.tokens.context import FEATURE_SIZES, SHOWN_TOKENS
@@ -28,14 +29,14 @@ HIDDEN = -1e9
 
 def _heads(attention: Any, vectors: Tensor) -> Tensor:
     """[batch, item, width] as [batch, head, item, head width]."""
-    return vectors.reshape(vectors.shape[0], -1, attention.num_heads, attention.head_dim).transpose(1, 2)
+    return regroup(vectors, attention.num_heads, attention.head_dim).transpose(1, 2)
 
 
 def _attend(attention: Any, hidden: Tensor, keys: Tensor, values: Tensor, bias: Tensor) -> Tensor:
     """`keys` are transposed, and `_streamline` has scaled the queries."""
     queries = _heads(attention, attention.q_proj(hidden))
     mixed = (queries @ keys + bias).softmax(-1) @ values
-    return attention.out_proj(mixed.transpose(1, 2).flatten(2))
+    return attention.out_proj(regroup(mixed.transpose(1, 2), attention.embed_dim))
 
 
 def _keys_and_values(attention: Any, hidden: Tensor) -> tuple[Tensor, Tensor]:
