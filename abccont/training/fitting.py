@@ -28,6 +28,7 @@ Collate = Callable[[Sequence[Row]], dict[str, torch.Tensor]]
 METRIC = "eval_bits_per_note"
 FIGURE = "eval_figure"  # In place of METRIC, for a job with a loss of its own.
 LOG_STEPS = 25
+KEPT_KERNELS = 64
 ENDLESS_STEPS = 10**8
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # From malloc.h.
 STATE_FILE = "trainer_state.json"  # The last file of a checkpoint to be written.
@@ -76,6 +77,12 @@ def keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_MAX, 0)
         libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+
+
+def limit_kernel_caches() -> None:
+    """oneDNN keeps a kernel for each shape. Batches of long pairs seldom share one, and would hoard gigabytes."""
+    for name in ("LRU_CACHE_CAPACITY", "ONEDNN_PRIMITIVE_CACHE_CAPACITY"):
+        os.environ.setdefault(name, str(KEPT_KERNELS))
 
 
 def latest_checkpoint(folder: Path) -> Path | None:
@@ -267,6 +274,7 @@ def _arguments(settings: TrainSettings, folder: Path, metric: str, endless: bool
 def fit(job: Job, settings: TrainSettings, folder: Path) -> list[dict[str, float]]:
     """Train from the last checkpoint in `folder`, if there is one. Returns the log."""
     keep_freed_memory()
+    limit_kernel_caches()
     checkpoint = latest_checkpoint(folder)
     trainer = JobTrainer(job, settings, folder, Clock(settings, checkpoint, job.figure))
     if checkpoint and trainer.is_world_process_zero():
