@@ -8,11 +8,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from abccont.arranging.arranger import Analysis, Arranger
-from abccont.arranging.diffusion import Floats, softmax
 from abccont.arranging.features import Ints, notes_to_mixture
 from abccont.arranging.instruments import BASS, INSTRUMENTS, Ensemble
 from abccont.arranging.phrases import find_melodies, find_phrases, find_sections, written_lines
 from abccont.errors import NotationError
+from abccont.model.odds import Floats, softmax
 from abccont.rolls.roll import Notes, Roll
 
 LEAST_IN_COMPASS = 0.75  # Of a phrase's notes, for an instrument to be given it.

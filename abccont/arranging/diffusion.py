@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from abccont.model.odds import Floats, softmax
 
 # The notes of a line share their instrument, so it is settled at a far lower signal than one note could be.
 SHIFT = 0.4
@@ -20,11 +20,6 @@ EARLIEST = 0.05
 def signal_at(time: NDArray[np.floating]) -> Floats:
     """The ratio of signal to noise on a shifted cosine schedule. Time runs from 0, nearly clean, to 1."""
     return (SHIFT / np.tan(np.pi / 2 * (EARLIEST + (1 - EARLIEST) * time))).astype(np.float32)
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
 
 
 def sample(denoise: Callable[[Floats, float], Floats], noise: Floats, steps: int) -> Floats:

@@ -16,6 +16,7 @@ from abccont.errors import ModelError, Place
 from abccont.harmony.features import CLASSES, TONES, Melody, Table
 from abccont.manifest import read_manifest
 from abccont.model.folder import PRETRAINED
+from abccont.model.odds import softmax
 
 HARMONY_VERSION = 1
 MANIFEST_FILE = "harmony.json"
@@ -23,11 +24,6 @@ WEIGHTS_FILE = "weights.npz"
 FIT_LAYERS = 2
 # [class or NO_CLASS, feature]: a chord by its name and by its tones.
 CHORD_FEATURES = np.concatenate([np.eye(CLASSES + 1, dtype=np.float32), TONES], 1)
-
-
-def softmax(logits: Table) -> Table:
-    odds = np.exp(logits - logits.max(-1, keepdims=True))
-    return odds / odds.sum(-1, keepdims=True)
 
 
 class Lstms:
